@@ -1,0 +1,15 @@
+//! The audit trail: one chain of records for each tenant, with signed checkpoints.
+
+mod chain;
+mod record;
+mod trail;
+mod verify;
+
+pub use chain::{append, begin, checkpoint, read};
+pub use record::{Delegated, Entry, Outcome, Record};
+pub use trail::{Flood, Trail};
+pub use verify::{Damage, Report, Retention, prune, verify};
+
+use crate::store::Migrations;
+
+pub const MIGRATIONS: Migrations = Migrations { part: "audit", steps: &[include_str!("v1.sql")] };

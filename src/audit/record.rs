@@ -1,0 +1,78 @@
+//! What a record says. It never holds an argument, a secret or a refusal's message.
+
+use std::net::IpAddr;
+
+use serde::Serialize;
+use uuid::Uuid;
+
+use crate::{clock::Time, policy::Standing, refusal::Kind};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    #[default]
+    Allowed,
+    Refused,
+    /// The caller went away before there was an answer.
+    Abandoned,
+}
+
+#[derive(Default, Serialize)]
+pub struct Entry<'a> {
+    pub at: Time,
+    pub service: &'a str,
+    pub operation: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<&'a str>,
+    pub outcome: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Kind>,
+    /// The policy rule or the guard that decided.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<&'a str>,
+    #[serde(flatten)]
+    pub standing: Option<&'a Standing>,
+    /// The id of the key or Host.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credential_id: Option<Uuid>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delegation: Option<Delegated<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments_digest: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<IpAddr>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace_id: Option<&'a str>,
+    /// What an operator's command changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<&'a str>,
+    /// How many like decisions this one record stands for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
+}
+
+/// What the Host said of itself and of the call.
+#[derive(Serialize)]
+pub struct Delegated<'a> {
+    pub issuer: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acting_host: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub room_turn: Option<&'a str>,
+    pub nonce: &'a str,
+    /// Present only when it is not the real owner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claimed_owner: Option<&'a str>,
+}
+
+/// An entry as it is stored.
+pub struct Record {
+    pub at: Time,
+    pub json: String,
+}
+
+impl Entry<'_> {
+    pub fn seal(&self) -> serde_json::Result<Record> {
+        Ok(Record { at: self.at, json: serde_json::to_string(self)? })
+    }
+}

@@ -1,0 +1,123 @@
+//! Walking the chain: to verify it, and to prune what is past its retention.
+
+use std::num::NonZero;
+
+use serde::{Deserialize, Serialize};
+
+use super::chain::{self, Edge, Place, Stored};
+use crate::{
+    clock::{SignedDuration, Time},
+    identity::Tenant,
+    keyring::KeyRing,
+    store::{Db, StoreError},
+};
+
+/// Records that are read, or pruned, at once.
+const PAGE: i64 = 5000;
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    pub keep_days: NonZero<u16>,
+    /// For each tenant.
+    pub keep_records: NonZero<u32>,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        const DEFAULT: Retention = Retention {
+            keep_days: NonZero::new(90).unwrap(),
+            keep_records: NonZero::new(10_000_000).unwrap(),
+        };
+        DEFAULT
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Damage {
+    #[error("the {0} checkpoint is missing or forged")]
+    Checkpoint(&'static str),
+    #[error("records {0} to {1} are missing")]
+    Gap(i64, i64),
+    #[error("record {0} was altered")]
+    Altered(i64),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub records: i64,
+    pub pruned: i64,
+    /// The last signed statement. Kept elsewhere, it shows a later rollback of the whole database.
+    pub checkpoint: String,
+}
+
+pub fn verify(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<Report, Damage> {
+    let (floor, head) = edges(db, ring, tenant)?;
+    if let Some(stray) =
+        chain::read(db, tenant, 0, 1)?.first().filter(|first| first.seq <= floor.seq)
+    {
+        return Err(Damage::Altered(stray.seq));
+    }
+    let mut place = floor;
+    loop {
+        let page = chain::read(db, tenant, place.seq, PAGE)?;
+        for stored in &page {
+            place = follow(ring, tenant, place, stored)?;
+            if place.seq == head.seq && place != head {
+                return Err(Damage::Altered(place.seq));
+            }
+        }
+        if page.is_empty() {
+            break;
+        }
+    }
+    if place.seq < head.seq {
+        return Err(Damage::Gap(place.seq + 1, head.seq));
+    }
+    let checkpoint = head.statement(tenant, Edge::Head);
+    Ok(Report { records: place.seq - floor.seq, pruned: floor.seq, checkpoint })
+}
+
+/// Prunes one page at most, and returns whether there may be more. Only records that verify are
+/// pruned, so pruning cannot be used to bury damage.
+pub fn prune(
+    db: &mut Db,
+    ring: &KeyRing,
+    tenant: &Tenant,
+    keep: Retention,
+    now: Time,
+) -> Result<bool, Damage> {
+    let oldest_kept = now.plus(SignedDuration::from_hours(-24 * i64::from(keep.keep_days.get())));
+    let (floor, head) = edges(db, ring, tenant)?;
+    let surplus = head.seq - i64::from(keep.keep_records.get());
+    let is_due = |stored: &&Stored| {
+        stored.seq <= head.seq && (stored.seq <= surplus || stored.record.at < oldest_kept)
+    };
+    if !chain::read(db, tenant, floor.seq, 1)?.iter().any(|first| is_due(&first)) {
+        return Ok(false);
+    }
+    let page = chain::read(db, tenant, floor.seq, PAGE)?;
+    let place = page
+        .iter()
+        .take_while(is_due)
+        .try_fold(floor, |place, stored| follow(ring, tenant, place, stored))?;
+    db.execute("DELETE FROM audit_records WHERE tenant = ?1 AND seq <= ?2", &[tenant, &place.seq])?;
+    chain::sign(db, ring, tenant, Edge::Floor, place)?;
+    Ok(place.seq - floor.seq == PAGE)
+}
+
+fn edges(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<(Place, Place), Damage> {
+    let floor = chain::signed(db, ring, tenant, Edge::Floor)?.ok_or(Damage::Checkpoint("first"))?;
+    let head = chain::signed(db, ring, tenant, Edge::Head)?.ok_or(Damage::Checkpoint("last"))?;
+    Ok((floor, head))
+}
+
+fn follow(ring: &KeyRing, tenant: &Tenant, place: Place, stored: &Stored) -> Result<Place, Damage> {
+    match place.after(ring, tenant, &stored.record) {
+        next if next.seq != stored.seq => Err(Damage::Gap(next.seq, stored.seq - 1)),
+        next if stored.link != next.link => Err(Damage::Altered(next.seq)),
+        next => Ok(next),
+    }
+}

@@ -1,0 +1,86 @@
+//! The caller's standing, the decision on it, and the hand-over to the service.
+
+use std::{
+    sync::Arc,
+    task::{Context, Poll},
+};
+
+use tower::Service;
+
+use super::{Bound, Permitted, Resolved, Verified};
+use crate::{
+    gate::{Backend, Next, Outcome, Step, step::Running},
+    policy::{Call, Standing},
+    refusal::Refusal,
+};
+
+pub struct Resolve<B>(pub Arc<B>);
+
+impl<B: Backend> Step<Bound<B::Call>> for Resolve<B> {
+    type Out = Resolved<B::Call, B::Scope>;
+
+    async fn run(
+        &self,
+        bound: Bound<B::Call>,
+        next: &impl Next<Self::Out>,
+    ) -> Result<Outcome, Refusal> {
+        let (standing, scope) = self.0.resolve(&bound.verified.caller, &bound.call).await?;
+        next.run(Resolved { bound, standing, scope }).await
+    }
+}
+
+pub struct Decide;
+
+impl<C: Call + Send, S: Send> Step<Resolved<C, S>> for Decide {
+    type Out = Permitted<C, S>;
+
+    async fn run(
+        &self,
+        resolved: Resolved<C, S>,
+        next: &impl Next<Self::Out>,
+    ) -> Result<Outcome, Refusal> {
+        let Resolved {
+            bound: Bound { verified: Verified { docket, caller, .. }, call },
+            standing,
+            scope,
+        } = resolved;
+        docket.notes().standing = Some(standing.clone());
+        let permit = docket.profile.policies.of(&caller.tenant).decide(call, standing)?;
+        docket.notes().rule = Some(permit.rule().clone());
+        next.run(Permitted { docket, caller, permit, scope }).await
+    }
+}
+
+impl<C: Call, S> Permitted<C, S> {
+    /// For a write to call inside its transaction, with the standing that it found there.
+    pub fn renew(self, standing: Standing, scope: S) -> Result<Self, Refusal> {
+        let Self { docket, caller, permit, .. } = self;
+        docket.notes().standing = Some(standing.clone());
+        let permit = permit.renew(standing)?;
+        docket.notes().rule = Some(permit.rule().clone());
+        Ok(Self { docket, caller, permit, scope })
+    }
+}
+
+pub struct Dispatch<B>(pub Arc<B>);
+
+impl<B> Clone for Dispatch<B> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<B: Backend> Service<Permitted<B::Call, B::Scope>> for Dispatch<B> {
+    type Response = Outcome;
+    type Error = Refusal;
+    type Future = Running;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Refusal>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, job: Permitted<B::Call, B::Scope>) -> Running {
+        let backend = self.0.clone();
+        Box::pin(async move { backend.run(job).await })
+    }
+}

@@ -1,0 +1,113 @@
+//! What a request brings, and who that makes it.
+
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::{
+    Tenant,
+    envelope::Envelope,
+    hosts::Host,
+    keys::{Key, KeyKind},
+};
+use crate::{
+    json::Text,
+    policy::{CredentialKind, Name, Standing},
+};
+
+/// A principal's name, as an argument or an option.
+pub type Principal = Text<1, 300>;
+
+/// The credentials of a transport, unchecked. It has no `Debug`, so it cannot reach a log.
+#[derive(Clone, Default)]
+pub struct Presented {
+    pub key: Option<String>,
+    pub pin: Option<String>,
+    pub bearer: Option<String>,
+    /// Set by the stdio transport alone.
+    pub bound: Option<Name>,
+}
+
+/// How much proof an operation takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Nothing,
+    Read,
+    /// A read that tests the credential: any PIN that is sent gets checked.
+    Confirm,
+    Write,
+}
+
+pub struct Caller {
+    pub tenant: Tenant,
+    pub credential: Credential,
+}
+
+pub enum Credential {
+    None,
+    Key(Arc<Key>),
+    Envelope(Delegation),
+    Stdio(Name),
+}
+
+/// An envelope, and the Host whose key signed it.
+pub struct Delegation {
+    pub host: Arc<Host>,
+    pub envelope: Envelope,
+    pub requester: Name,
+}
+
+impl Caller {
+    pub fn principal(&self) -> Option<&Name> {
+        match &self.credential {
+            Credential::None => None,
+            Credential::Key(key) => Some(&key.grant.principal),
+            Credential::Envelope(delegation) => Some(&delegation.requester),
+            Credential::Stdio(principal) => Some(principal),
+        }
+    }
+
+    pub fn key(&self) -> Option<&Arc<Key>> {
+        if let Credential::Key(key) = &self.credential { Some(key) } else { None }
+    }
+
+    pub fn delegation(&self) -> Option<&Delegation> {
+        if let Credential::Envelope(delegation) = &self.credential {
+            Some(delegation)
+        } else {
+            None
+        }
+    }
+
+    pub fn envelope(&self) -> Option<&Envelope> {
+        self.delegation().map(|delegation| &delegation.envelope)
+    }
+
+    /// The id of the key or Host.
+    pub fn credential_id(&self) -> Option<Uuid> {
+        self.key().map(|key| key.id).or(self.delegation().map(|delegation| delegation.host.id))
+    }
+
+    /// As much as the credential alone settles. A service adds resource, role and phase.
+    pub fn standing(&self) -> Standing {
+        let credential = match &self.credential {
+            Credential::None => CredentialKind::None,
+            Credential::Stdio(_) => CredentialKind::Stdio,
+            Credential::Envelope(sent) if sent.envelope.is_v2() => CredentialKind::EnvelopeV2,
+            Credential::Envelope(_) => CredentialKind::EnvelopeV1,
+            Credential::Key(key) => match key.grant.kind {
+                KeyKind::Service => CredentialKind::ServiceKey,
+                KeyKind::Token => CredentialKind::AccountToken,
+                KeyKind::Seat => CredentialKind::Seat,
+                _ => CredentialKind::WorldKey,
+            },
+        };
+        Standing {
+            credential,
+            requester: self.principal().cloned(),
+            host: self.delegation().map(|delegation| delegation.host.name.as_str().into()),
+            character: self.envelope().and_then(Envelope::acting_character).map(Name::from),
+            ..Standing::default()
+        }
+    }
+}

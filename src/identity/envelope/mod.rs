@@ -1,0 +1,228 @@
+//! SagaSmith's signed delegation envelope, v2 and v1.
+//!
+//! The signature covers the normal form of the fields, not the bytes that arrived, so an
+//! [`Envelope`] holds only that form.
+
+mod fault;
+mod field;
+mod sign;
+#[cfg(test)]
+mod tests;
+
+pub use fault::Fault;
+pub use field::Field;
+use field::{Rule, V1, V1_FIELDS, V2, V2_FIELDS};
+use serde::{Serializer, ser::SerializeMap};
+pub use sign::Draft;
+use subtle::ConstantTimeEq;
+
+use crate::{
+    clock::{SignedDuration, Time},
+    json::{Members, RawValue},
+    keyring::{Digest, DigestKey},
+};
+
+const LONGEST_LIFE: SignedDuration = SignedDuration::from_mins(15);
+const V1_LIFE: SignedDuration = SignedDuration::from_mins(5);
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(30);
+
+#[derive(Debug)]
+pub struct Envelope {
+    fields: Vec<(&'static str, Field)>,
+    canonical: Vec<u8>,
+    signature: Digest,
+}
+
+impl Envelope {
+    /// Checks the form. It says nothing yet about who signed it.
+    pub fn parse(json: &RawValue) -> Result<Self, Fault> {
+        let members = Members::of(json).ok_or(Fault::NotAnObject)?;
+        let rules: &[(&str, Rule)] = match members.get("schema").and_then(field::string).as_deref()
+        {
+            Some(V2) => &V2_FIELDS,
+            Some(V1) => &V1_FIELDS,
+            _ => return Err(Fault::Schema),
+        };
+        let get =
+            |name: &str| members.get(name).ok_or_else(|| Fault::FieldSet(name.into(), "missing"));
+        let values = rules.iter().map(|(name, _)| get(name)).collect::<Result<Vec<_>, _>>()?;
+        let signature = get("signature")?;
+        if members.0.len() > values.len() + 1 {
+            let known =
+                |key: &str| key == "signature" || rules.iter().any(|(name, _)| *name == key);
+            let extra = members.0.iter().map(|(key, _)| key).find(|key| !known(key));
+            return Err(Fault::FieldSet(
+                extra.map(|key| key.to_string()).unwrap_or_default(),
+                "unknown",
+            ));
+        }
+        let normal = |(&(name, rule), value): (&(&'static str, Rule), _)| {
+            rule.normalise(value)
+                .map(|field| (name, field))
+                .ok_or_else(|| Fault::FieldValue(name, rule.describe()))
+        };
+        let fields = rules.iter().zip(values).map(normal).collect::<Result<Vec<_>, _>>()?;
+        let signature = field::string(signature)
+            .and_then(|text| {
+                const_hex::decode_to_array(field::trim(&text)).ok().filter(|_| !text.contains('x'))
+            })
+            .ok_or_else(|| Fault::FieldValue("signature", "64 hex digits".into()))?;
+
+        let envelope = Self { canonical: canonical(&fields), fields, signature };
+        let life = envelope.expires_at().since(envelope.issued_at());
+        if life.is_positive() && life <= LONGEST_LIFE { Ok(envelope) } else { Err(Fault::Lifetime) }
+    }
+
+    /// The bytes that are signed.
+    pub fn canonical(&self) -> &[u8] {
+        &self.canonical
+    }
+
+    pub fn is_signed_by(&self, key: &DigestKey) -> bool {
+        key.hmac(&self.canonical).ct_eq(&self.signature).into()
+    }
+
+    pub fn check_time(&self, now: Time) -> Result<(), Fault> {
+        ensure(self.issued_at() <= now.plus(CLOCK_SKEW), || Fault::Future)?;
+        // A v1 envelope is still good at its last instant, and a v2 one is not.
+        ensure(now < self.expires_at() || (now == self.expires_at() && !self.is_v2()), || {
+            Fault::Expired
+        })
+    }
+
+    /// A v2 envelope gets these checks in either era. A v1 envelope has none of these fields,
+    /// which is why a modern request cannot use one.
+    pub fn check_target(&self, modern: bool, service: &str, operation: &str) -> Result<(), Fault> {
+        let Some(Field::Operations(allowed)) = self.field("allowed_operations") else {
+            ensure(!modern, || Fault::V2Required)?;
+            // No exposure changes the tool list here, so the epoch never moves.
+            return ensure(self.integer("authorization_epoch") == Some(0), || Fault::Epoch);
+        };
+        ensure(self.text("target_service") == Some(service), || {
+            Fault::TargetService(service.into())
+        })?;
+        ensure(self.text("authorized_audience") == Some(service), || {
+            Fault::Audience(service.into())
+        })?;
+        ensure(allowed.iter().any(|name| name == operation), || Fault::Operation(operation.into()))
+    }
+
+    pub fn check_campaign(&self, campaign: &str) -> Result<(), Fault> {
+        ensure(self.campaign() == Some(campaign), || Fault::Campaign)
+    }
+
+    pub fn check_revision(&self, revision: u64) -> Result<(), Fault> {
+        ensure(self.base_revision().is_none_or(|base| base == revision), || Fault::BaseRevision)
+    }
+
+    /// A v2 envelope overrides any other principal. A v1 envelope must agree with it.
+    pub fn check_actor(&self, principal: &str) -> Result<(), Fault> {
+        ensure(self.is_v2() || self.requester() == principal, || Fault::Actor)
+    }
+
+    pub fn is_v2(&self) -> bool {
+        self.fields.len() == V2_FIELDS.len()
+    }
+
+    pub fn requester(&self) -> &str {
+        self.either("requester_principal", "actor_principal")
+    }
+
+    pub fn issuer(&self) -> &str {
+        self.either("issuer", "host")
+    }
+
+    /// The nonce, after the name that it is unique under.
+    pub fn nonce(&self) -> (&str, &str) {
+        (self.either("workload_identity", "host"), self.text("nonce").unwrap_or_default())
+    }
+
+    pub fn tenant(&self) -> Option<&str> {
+        self.text("tenant_id")
+    }
+
+    pub fn campaign(&self) -> Option<&str> {
+        self.text("campaign_id")
+    }
+
+    pub fn acting_character(&self) -> Option<&str> {
+        self.text("acting_character_id")
+    }
+
+    pub fn acting_host(&self) -> Option<&str> {
+        self.text("acting_host_principal")
+    }
+
+    pub fn resource_owner(&self) -> Option<&str> {
+        self.text("resource_owner_principal")
+    }
+
+    pub fn room_turn(&self) -> Option<&str> {
+        self.text("room_turn_id")
+    }
+
+    pub fn base_revision(&self) -> Option<u64> {
+        self.integer("base_revision")
+    }
+
+    /// Until when the nonce must be remembered.
+    pub fn remember_until(&self, now: Time) -> Time {
+        self.expires_at().max(now.max(self.issued_at()).plus(V1_LIFE))
+    }
+
+    /// The fields that a receipt repeats, in order of name.
+    pub fn receipt_fields(&self) -> impl Iterator<Item = (&'static str, &Field)> {
+        let repeated =
+            |name| !matches!(name, "principal_source" | "issued_at" | "host" | "channel");
+        self.fields
+            .iter()
+            .filter(move |(name, _)| repeated(name))
+            .map(|(name, field)| (*name, field))
+    }
+
+    fn issued_at(&self) -> Time {
+        self.time("issued_at").unwrap_or_default()
+    }
+
+    fn expires_at(&self) -> Time {
+        self.time("expires_at").unwrap_or_else(|| self.issued_at().plus(V1_LIFE))
+    }
+
+    fn either(&self, v2: &str, v1: &str) -> &str {
+        self.text(if self.is_v2() { v2 } else { v1 }).unwrap_or_default()
+    }
+
+    fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|(key, _)| *key == name).map(|(_, field)| field)
+    }
+
+    /// Empty text counts as absent.
+    fn text(&self, name: &str) -> Option<&str> {
+        match self.field(name)? {
+            Field::Text(text) if !text.is_empty() => Some(text),
+            _ => None,
+        }
+    }
+
+    fn integer(&self, name: &str) -> Option<u64> {
+        if let Field::Integer(number) = self.field(name)? { Some(*number) } else { None }
+    }
+
+    fn time(&self, name: &str) -> Option<Time> {
+        if let Field::Time(time) = self.field(name)? { Some(*time) } else { None }
+    }
+}
+
+/// serde_json escapes exactly what the signers escape.
+fn canonical(fields: &[(&str, Field)]) -> Vec<u8> {
+    let mut writer = serde_json::Serializer::new(Vec::with_capacity(1024));
+    let written = writer.serialize_map(None).and_then(|mut map| {
+        fields.iter().try_for_each(|(name, field)| map.serialize_entry(name, field))?;
+        map.end()
+    });
+    written.map(|()| writer.into_inner()).unwrap_or_default()
+}
+
+fn ensure(holds: bool, fault: impl FnOnce() -> Fault) -> Result<(), Fault> {
+    if holds { Ok(()) } else { Err(fault()) }
+}

@@ -1,0 +1,259 @@
+//! World keys, service keys and account tokens. Only a keyed digest of each is stored.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{AsRefStr, EnumString};
+use uuid::Uuid;
+
+use super::Tenant;
+use crate::{
+    clock::Time,
+    keyring::{Digest, KeyRing, new_secret},
+    policy::Name,
+    refusal::{Kind, Refusal},
+    store::{Db, FromRow, Json, Row, StoreError, stored_as_text},
+};
+
+pub const SERVICE_PREFIX: &str = "lg_";
+pub const TOKEN_PREFIX: &str = "ow_a_";
+/// A key that causes this many PIN locks is suspended.
+const LOCKS_TO_SUSPEND: i64 = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, AsRefStr, EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum KeyKind {
+    Owner,
+    Legacy,
+    Demo,
+    Person,
+    Seat,
+    Player,
+    Service,
+    Token,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    AsRefStr,
+    EnumString,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+pub enum Scope {
+    Read,
+    #[default]
+    Write,
+}
+
+stored_as_text!(KeyKind, Scope);
+
+/// What a key stands for.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    pub kind: KeyKind,
+    pub service: String,
+    pub principal: Name,
+    pub roles: Vec<Name>,
+    pub scope: Scope,
+    pub see_hidden: bool,
+    pub world: Option<Uuid>,
+    pub member: Option<Uuid>,
+    /// The account or seat whose PIN goes with the key.
+    pub holder: Option<Uuid>,
+}
+
+impl Grant {
+    pub fn new(kind: KeyKind, service: &str, principal: Name) -> Self {
+        Self {
+            kind,
+            service: service.to_owned(),
+            principal,
+            roles: Vec::new(),
+            scope: Scope::Write,
+            see_hidden: false,
+            world: None,
+            member: None,
+            holder: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Key {
+    pub id: Uuid,
+    pub grant: Grant,
+    pub name: String,
+    pub last4: String,
+    pub last_used_at: Option<Time>,
+    pub revoked: bool,
+    pub suspended: bool,
+}
+
+/// A new key. Its secret exists nowhere else.
+pub struct Minted {
+    pub key: Key,
+    pub secret: String,
+}
+
+const SELECT: &str = "SELECT id, kind, service, principal, roles, scope, see_hidden, world, member,
+    holder, name, last4, last_used_at, revoked_at, locks_caused FROM keys";
+
+impl FromRow for Key {
+    fn from_row(row: &mut Row) -> Result<Self, StoreError> {
+        Ok(Self {
+            id: row.get()?,
+            grant: Grant {
+                kind: row.get()?,
+                service: row.get()?,
+                principal: row.cell()?.text()?.into(),
+                roles: row.json()?,
+                scope: row.get()?,
+                see_hidden: row.get()?,
+                world: row.get()?,
+                member: row.get()?,
+                holder: row.get()?,
+            },
+            name: row.get()?,
+            last4: row.get()?,
+            last_used_at: row.get()?,
+            revoked: row.get::<Option<Time>>()?.is_some(),
+            suspended: row.get::<i64>()? >= LOCKS_TO_SUSPEND,
+        })
+    }
+}
+
+/// The tenant is part of the digest, so a key is unknown everywhere but in its own.
+pub(super) fn digest(ring: &KeyRing, tenant: &Tenant, secret: &str) -> Digest {
+    ring.credentials.digest("key", &[tenant.as_bytes(), secret.as_bytes()])
+}
+
+pub fn mint(
+    db: &mut Db,
+    ring: &KeyRing,
+    tenant: &Tenant,
+    grant: &Grant,
+    name: &str,
+) -> Result<Minted, Refusal> {
+    let prefix = match (grant.kind, grant.scope) {
+        (KeyKind::Service, _) => SERVICE_PREFIX,
+        (KeyKind::Token, _) => TOKEN_PREFIX,
+        (_, Scope::Read) => "ow_r_",
+        (_, Scope::Write) => "ow_w_",
+    };
+    register(db, ring, tenant, grant, name, new_secret(prefix))
+}
+
+/// Stores a key whose secret was chosen elsewhere.
+pub fn register(
+    db: &mut Db,
+    ring: &KeyRing,
+    tenant: &Tenant,
+    grant: &Grant,
+    name: &str,
+    secret: String,
+) -> Result<Minted, Refusal> {
+    let (id, digest) = (Uuid::now_v7(), digest(ring, tenant, &secret));
+    let last4 = secret.get(secret.len().saturating_sub(4)..).unwrap_or_default();
+    let Grant { kind, service, principal, roles, scope, see_hidden, world, member, holder } = grant;
+    db.execute(
+        "INSERT INTO keys (id, tenant, digest, kind, service, principal, roles, scope, see_hidden,
+             world, member, holder, name, last4, created_at)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
+         ON CONFLICT DO NOTHING",
+        &[
+            &id,
+            tenant,
+            &digest,
+            kind,
+            service,
+            &&**principal,
+            &Json(roles),
+            scope,
+            see_hidden,
+            world,
+            member,
+            holder,
+            &name,
+            &last4,
+            &Time::now(),
+        ],
+    )?;
+    let key = find(db, tenant, id)?
+        .ok_or_else(|| Kind::IdConflict.because("That key is already in use."))?;
+    Ok(Minted { key, secret })
+}
+
+pub(super) fn by_digest(db: &mut Db, digest: &Digest) -> Result<Option<Key>, StoreError> {
+    db.row(&format!("{SELECT} WHERE digest = ?1"), &[digest])
+}
+
+pub fn find(db: &mut Db, tenant: &Tenant, id: Uuid) -> Result<Option<Key>, StoreError> {
+    db.row(&format!("{SELECT} WHERE tenant = ?1 AND id = ?2"), &[tenant, &id])
+}
+
+pub fn list(db: &mut Db, tenant: &Tenant) -> Result<Vec<Key>, StoreError> {
+    db.rows(&format!("{SELECT} WHERE tenant = ?1 ORDER BY created_at, id"), &[tenant])
+}
+
+pub fn of_world(db: &mut Db, world: Uuid) -> Result<Vec<Key>, StoreError> {
+    db.rows(&format!("{SELECT} WHERE world = ?1 ORDER BY created_at, id"), &[&world])
+}
+
+/// Fails if the key has been revoked or forgotten.
+pub fn confirm(db: &mut Db, key: Uuid) -> Result<(), Refusal> {
+    let live =
+        db.number("SELECT COUNT(*) FROM keys WHERE id = ?1 AND revoked_at IS NULL", &[&key])?;
+    if live > 0 { Ok(()) } else { Err(revoked()) }
+}
+
+pub(super) fn revoked() -> Refusal {
+    Kind::KeyRevoked.because("This key has been revoked.").by("revoked key")
+}
+
+/// A legacy or demo key is forgotten instead, and then answers as one that never existed.
+pub fn revoke(db: &mut Db, key: &Key) -> Result<(), StoreError> {
+    let sql = match key.grant.kind {
+        KeyKind::Legacy | KeyKind::Demo => "DELETE FROM keys WHERE id = ?1",
+        _ => "UPDATE keys SET revoked_at = COALESCE(revoked_at, ?2) WHERE id = ?1",
+    };
+    db.execute(sql, &[&key.id, &Time::now()])?;
+    db.change_rights()
+}
+
+/// Forgets the keys of a world: those of one member, or all of them.
+pub fn forget(db: &mut Db, world: Uuid, member: Option<Uuid>) -> Result<(), StoreError> {
+    db.execute(
+        "DELETE FROM keys WHERE world = ?1 AND (?2 IS NULL OR member = ?2)",
+        &[&world, &member],
+    )?;
+    db.change_rights()
+}
+
+pub(super) fn note_use(db: &mut Db, key: Uuid, now: Time) -> Result<(), StoreError> {
+    db.execute("UPDATE keys SET last_used_at = ?2 WHERE id = ?1", &[&key, &now]).map(drop)
+}
+
+pub(super) fn blame_for_lock(db: &mut Db, key: Uuid) -> Result<(), StoreError> {
+    db.execute("UPDATE keys SET locks_caused = locks_caused + 1 WHERE id = ?1", &[&key])?;
+    db.change_rights()
+}
+
+/// Forgives the locks that a holder's keys caused. Returns the keys that were suspended.
+pub(super) fn reinstate(db: &mut Db, holder: Uuid) -> Result<Vec<Uuid>, StoreError> {
+    let suspended = db.rows(
+        "SELECT id FROM keys WHERE holder = ?1 AND locks_caused >= ?2 AND revoked_at IS NULL",
+        &[&holder, &LOCKS_TO_SUSPEND],
+    )?;
+    db.execute("UPDATE keys SET locks_caused = 0 WHERE holder = ?1", &[&holder])?;
+    db.change_rights()?;
+    Ok(suspended)
+}

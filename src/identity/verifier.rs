@@ -1,0 +1,218 @@
+//! From what a request presents to a credential, and from that to admission.
+
+use std::{collections::HashSet, sync::Arc};
+
+use super::{
+    Credential, Delegation, Need, Presented, Tenant, accounts,
+    envelope::{Envelope, Fault},
+    hosts::{self, Host, Secret},
+    keys::{self, Key, KeyKind, Scope},
+    pins::{self, Pins},
+    tenants,
+};
+use crate::{
+    clock::{SignedDuration, Time},
+    json::RawValue,
+    keyring::{Digest, KeyRing},
+    mcp::Request,
+    refusal::{Kind, Refusal},
+    store::{Cached, Db, Store, StoreError},
+};
+
+/// How stale a key's `last_used_at` may be before it is worth a write.
+const USE_PRECISION: SignedDuration = SignedDuration::from_mins(5);
+
+/// The service that a credential must have been made for.
+#[derive(Clone)]
+pub struct Audience {
+    pub service: String,
+    /// The name that envelopes must target. `None` for a service that takes none.
+    pub envelope_target: Option<String>,
+}
+
+pub struct Verifier {
+    store: Store,
+    ring: Arc<KeyRing>,
+    environment_secret: Option<Secret>,
+    /// Held whole, so that an unknown name takes no longer to answer than a known one.
+    tenants: Cached<(), Arc<HashSet<Tenant>>>,
+    keys: Cached<Digest, Arc<Key>>,
+    hosts: Cached<Tenant, Arc<[Arc<Host>]>>,
+    pins: Pins,
+}
+
+impl Verifier {
+    pub fn new(store: &Store, ring: &Arc<KeyRing>, environment_secret: Option<Secret>) -> Self {
+        Self {
+            store: store.clone(),
+            ring: ring.clone(),
+            environment_secret,
+            tenants: Cached::new(store),
+            keys: Cached::new(store),
+            hosts: Cached::new(store),
+            pins: Pins::new(store, ring),
+        }
+    }
+
+    pub async fn tenant_exists(&self, tenant: &Tenant) -> Result<bool, StoreError> {
+        let load = |db: &mut Db| {
+            let names = tenants::list(db)?.into_iter().map(|(name, _)| name);
+            Ok::<_, StoreError>(Some(Arc::new(names.collect())))
+        };
+        Ok(self.tenants.get((), || load).await?.is_some_and(|all| all.contains(tenant)))
+    }
+
+    /// Finds whose credential this is. Whether it is good for the call is for [`Self::admit`].
+    ///
+    /// An unknown tenant answers as one with no keys and no Hosts.
+    pub async fn identify(
+        &self,
+        tenant: &Tenant,
+        audience: &Audience,
+        presented: &Presented,
+        envelope: Option<&RawValue>,
+    ) -> Result<Credential, Refusal> {
+        if let Some(envelope) = envelope.filter(|_| audience.envelope_target.is_some()) {
+            return self.delegation(tenant, envelope).await.map(Credential::Envelope);
+        }
+        let Some(secret) = choose_secret(audience, presented)? else {
+            return Ok(presented.bound.clone().map_or(Credential::None, Credential::Stdio));
+        };
+        let digest = keys::digest(&self.ring, tenant, secret);
+        let load = || {
+            let store = self.store.clone();
+            let runtime = tokio::runtime::Handle::current();
+            move |db: &mut Db| {
+                let key = keys::by_digest(db, &digest)?;
+                key.iter().for_each(|key| note_use(&runtime, &store, key));
+                Ok::<_, StoreError>(key.map(Arc::new))
+            }
+        };
+        let key =
+            self.keys.get(digest, load).await?.filter(|key| key.grant.service == audience.service);
+        key.map(Credential::Key).ok_or_else(|| unknown_key(audience))
+    }
+
+    pub async fn admit(
+        &self,
+        tenant: &Tenant,
+        audience: &Audience,
+        presented: &Presented,
+        credential: &Credential,
+        request: &Request,
+        need: Need,
+    ) -> Result<(), Refusal> {
+        match credential {
+            Credential::None | Credential::Stdio(_) => Ok(()),
+            Credential::Key(key) => self.admit_key(key, presented.pin.as_deref(), need).await,
+            Credential::Envelope(Delegation { host, envelope, .. }) => {
+                envelope.check_time(Time::now())?;
+                let target = audience.envelope_target.as_deref().unwrap_or_default();
+                envelope.check_target(request.version.is_modern(), target, request.operation())?;
+                if envelope.tenant().is_some_and(|named| named != tenant.as_str()) {
+                    return Err(Fault::Tenant.into());
+                }
+                presented.bound.iter().try_for_each(|bound| envelope.check_actor(bound))?;
+                host.vouches(envelope, &audience.service)
+            }
+        }
+    }
+
+    async fn delegation(
+        &self,
+        tenant: &Tenant,
+        envelope: &RawValue,
+    ) -> Result<Delegation, Refusal> {
+        let envelope = Envelope::parse(envelope)?;
+        if !self.tenant_exists(tenant).await? {
+            return Err(Fault::Signature.into());
+        }
+        let load = || {
+            let (ring, tenant, secret) =
+                (self.ring.clone(), tenant.clone(), self.environment_secret.clone());
+            move |db: &mut Db| {
+                let hosts = hosts::list(db, &ring, &tenant, secret.as_ref())?;
+                Ok::<_, StoreError>(Some(hosts.into_iter().map(Arc::new).collect()))
+            }
+        };
+        let (hosts, now) = (self.hosts.get(tenant, load).await?.unwrap_or_default(), Time::now());
+        let signed = |host: &&Arc<Host>| host.live_keys(now).any(|key| envelope.is_signed_by(key));
+        let host = hosts.iter().find(signed).ok_or(Fault::Signature)?.clone();
+        Ok(Delegation { requester: host.principal(envelope.requester()), host, envelope })
+    }
+
+    async fn admit_key(&self, key: &Key, pin: Option<&str>, need: Need) -> Result<(), Refusal> {
+        if key.revoked {
+            return Err(keys::revoked());
+        }
+        if key.suspended {
+            let message =
+                "This key is suspended after repeated PIN locks. Its owner can lift that.";
+            return Err(Kind::Forbidden.because(message).by("suspended key"));
+        }
+        if need == Need::Write && key.grant.scope == Scope::Read {
+            let message = "This key is read-only and cannot write to this world.";
+            return Err(Kind::Forbidden.because(message).by("read-only key"));
+        }
+        match (pin_rule(key.grant.kind, need), pin) {
+            (PinRule::Ignored, _) | (PinRule::CheckedIfSent, None) => Ok(()),
+            (_, Some(pin)) => self.pins.check(key, pin).await,
+            (PinRule::Required, None) => {
+                let refusal =
+                    Kind::Unauthenticated.because("A PIN is required: send it as API-Pin.");
+                Err(refusal.about(pins::HEADER).by("missing PIN"))
+            }
+        }
+    }
+}
+
+enum PinRule {
+    Ignored,
+    /// So that a connection test finds a wrong PIN at once.
+    CheckedIfSent,
+    Required,
+}
+
+fn pin_rule(kind: KeyKind, need: Need) -> PinRule {
+    use KeyKind::*;
+    match (kind, need) {
+        (Demo | Player | Service | Token, _) | (_, Need::Nothing) => PinRule::Ignored,
+        (Legacy, _) | (_, Need::Write) => PinRule::Required,
+        (Owner, _) | (_, Need::Confirm) => PinRule::CheckedIfSent,
+        (Person | Seat, Need::Read) => PinRule::Ignored,
+    }
+}
+
+/// Account tokens come only as bearers, and world keys only as `API-Key`. A bearer that is not
+/// ours is left alone, since a Host or a proxy may add one of its own.
+fn choose_secret<'a>(
+    audience: &Audience,
+    presented: &'a Presented,
+) -> Result<Option<&'a str>, Refusal> {
+    let ours = |bearer: &&str| {
+        [keys::SERVICE_PREFIX, keys::TOKEN_PREFIX].iter().any(|ours| bearer.starts_with(ours))
+    };
+    match (presented.key.as_deref(), presented.bearer.as_deref().filter(ours)) {
+        (Some(key), Some(bearer)) if key != bearer => Err(Kind::OneCredential
+            .because("Send an API-Key or a bearer token, not both.")
+            .by("two credentials")),
+        (Some(_), _) if audience.service == accounts::SERVICE => Err(unknown_key(audience)),
+        (key, bearer) => Ok(key.or(bearer)),
+    }
+}
+
+fn unknown_key(audience: &Audience) -> Refusal {
+    let message = match audience.service.as_str() {
+        accounts::SERVICE => "No valid account token. Send one as `Authorization: Bearer ow_a_…`.",
+        _ => "No valid API-Key.",
+    };
+    Kind::Unauthenticated.because(message).by("unknown key")
+}
+
+/// In the background: a call never waits for it, and never fails by it.
+fn note_use(runtime: &tokio::runtime::Handle, store: &Store, key: &Key) {
+    let (store, id, now) = (store.clone(), key.id, Time::now());
+    if !key.revoked && key.last_used_at.is_none_or(|then| now.since(then) >= USE_PRECISION) {
+        runtime.spawn(async move { store.write(move |db| keys::note_use(db, id, now)).await });
+    }
+}

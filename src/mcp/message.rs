@@ -1,0 +1,264 @@
+//! Bytes to requests: JSON-RPC framing, and telling the eras apart.
+
+use http::StatusCode;
+use serde_json::json;
+use strum::{EnumString, IntoStaticStr};
+
+use super::{Code, Mirrors, RpcError, Trace, Version, meta};
+use crate::json::{self, Bounds, Flaw, Members, Raw, RawValue};
+
+const LOG_LEVELS: [&str; 8] =
+    ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
+pub enum Method {
+    #[strum(serialize = "initialize")]
+    Initialize,
+    #[strum(serialize = "ping")]
+    Ping,
+    #[strum(serialize = "server/discover")]
+    Discover,
+    #[strum(serialize = "tools/list")]
+    ListTools,
+    #[strum(serialize = "tools/call")]
+    CallTool,
+}
+
+impl Method {
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+
+    fn exists_in(self, version: Version) -> bool {
+        match self {
+            Self::Initialize | Self::Ping => !version.is_modern(),
+            Self::Discover => version.is_modern(),
+            Self::ListTools | Self::CallTool => true,
+        }
+    }
+}
+
+pub enum Body {
+    One(Result<Message, Rejected>),
+    Batch(Vec<Result<Message, Rejected>>),
+}
+
+pub enum Message {
+    /// A request, and its id.
+    Request(Raw, Request),
+    /// `notifications/cancelled`, with the id of the request to cancel.
+    Cancel(Raw),
+    /// Any other notification, or a legacy client's response. Neither is answered.
+    Ignored,
+}
+
+#[derive(Debug)]
+pub struct Request {
+    /// For `initialize`, the version to answer with.
+    pub version: Version,
+    pub method: Method,
+    /// The tool's name. Empty for a method that names nothing.
+    pub name: String,
+    /// An object.
+    pub arguments: Option<Raw>,
+    pub envelope: Option<Raw>,
+    pub trace: Trace,
+}
+
+impl Request {
+    /// What an envelope must allow: the tool, or else the method.
+    pub fn operation(&self) -> &str {
+        if self.method == Method::CallTool { &self.name } else { self.method.as_str() }
+    }
+}
+
+/// A message that breaks the protocol, with its id if that could be read.
+#[derive(Debug)]
+pub struct Rejected {
+    pub id: Option<Raw>,
+    pub error: RpcError,
+}
+
+/// Reads one HTTP body, or one line of stdio, which has no `headers`.
+pub fn parse(bytes: &[u8], headers: Option<Mirrors>, batch_length: usize) -> Body {
+    let reject = |id, error| Body::One(Err(Rejected { id, error }));
+    let Ok(text) = str::from_utf8(bytes).map(|text| text.trim_start_matches('\u{feff}')) else {
+        return reject(None, RpcError::malformed(Code::PARSE, "The body is not UTF-8."));
+    };
+    match json::check(text, Bounds::BODY) {
+        Ok(()) => {}
+        Err(flaw @ Flaw::Syntax(_)) => {
+            return reject(None, RpcError::malformed(Code::PARSE, format!("The body is {flaw}.")));
+        }
+        Err(flaw) => {
+            let id = serde_json::from_str(text).ok().and_then(|frame| id_of(&frame));
+            return reject(id, invalid(format!("The body is refused: {flaw}.")));
+        }
+    }
+    if !text.trim_start().starts_with('[') {
+        return Body::One(message(text, headers, false));
+    }
+    let items: Vec<&RawValue> = serde_json::from_str(text).unwrap_or_default();
+    let version = headers.and_then(|headers| headers.value(Mirrors::VERSION));
+    if version.is_some_and(|version| version != Version::March2025.as_str()) {
+        return reject(None, invalid("Only protocol 2025-03-26 has batches. Send one message."));
+    }
+    if !(1..=batch_length).contains(&items.len()) {
+        return reject(None, invalid(format!("A batch must hold 1 to {batch_length} messages.")));
+    }
+    Body::Batch(items.iter().map(|item| message(item.get(), headers, true)).collect())
+}
+
+fn message(text: &str, headers: Option<Mirrors>, batched: bool) -> Result<Message, Rejected> {
+    let not_an_object = |_| Rejected { id: None, error: invalid("A message must be an object.") };
+    let frame: Members = serde_json::from_str(text).map_err(not_an_object)?;
+    read_frame(&frame, headers, batched).map_err(|error| Rejected { id: id_of(&frame), error })
+}
+
+fn read_frame(
+    frame: &Members,
+    headers: Option<Mirrors>,
+    batched: bool,
+) -> Result<Message, RpcError> {
+    if text(frame, "jsonrpc").as_deref() != Some("2.0") {
+        return Err(invalid("`jsonrpc` must be \"2.0\"."));
+    }
+    let header = headers.and_then(|headers| headers.value(Mirrors::VERSION));
+    let legacy = header.map_or(Some(Version::March2025), Version::legacy);
+    let is_response = frame.get("result").or(frame.get("error")).is_some();
+    if is_response && frame.get("method").is_none() {
+        return legacy
+            .map(|_| Message::Ignored)
+            .ok_or_else(|| invalid("A client sends no responses."));
+    }
+    let method = text(frame, "method").ok_or_else(|| invalid("`method` must be a string."))?;
+    let params = object(frame, "params").ok_or_else(|| invalid("`params` must be an object."))?;
+    if frame.get("id").is_none() {
+        let cancelled = params.get("requestId").filter(|_| method == "notifications/cancelled");
+        return Ok(cancelled.map_or(Message::Ignored, |id| Message::Cancel(id.to_owned())));
+    }
+    let id = id_of(frame).ok_or_else(|| invalid("`id` must be a string or an integer."))?;
+    let meta = object(&params, "_meta")
+        .ok_or_else(|| RpcError::malformed(Code::INVALID_PARAMS, "`_meta` must be an object."))?;
+
+    // The body has the last word: a legacy header cannot buy a modern request the weaker checks.
+    let version = match legacy.filter(|_| meta.get(meta::VERSION).is_none()) {
+        Some(version) => version,
+        None => check_modern(&method, &params, &meta, headers)?,
+    };
+    if batched && (version.is_modern() || method == Method::Initialize.as_str()) {
+        return Err(invalid("This request cannot be part of a batch."));
+    }
+    Ok(Message::Request(id, read_request(&method, version, &params, &meta)?))
+}
+
+fn check_modern(
+    method: &str,
+    params: &Members,
+    meta: &Members,
+    headers: Option<Mirrors>,
+) -> Result<Version, RpcError> {
+    let missing = |key, kind| {
+        let message = format!(
+            "`_meta` must hold the {kind} `{key}`, unless the MCP-Protocol-Version header names \
+             2025-03-26, 2025-06-18 or 2025-11-25."
+        );
+        RpcError::malformed(Code::INVALID_PARAMS, message)
+    };
+    let wanted = text(meta, meta::VERSION).ok_or_else(|| missing(meta::VERSION, "string"))?;
+    if !meta.get(meta::CAPABILITIES).is_some_and(json::is_object) {
+        return Err(missing(meta::CAPABILITIES, "object"));
+    }
+    if let Some(headers) = headers {
+        headers.expect(Mirrors::VERSION, &wanted)?;
+        headers.expect(Mirrors::METHOD, method)?;
+        if let Some(name) = name_key(method).and_then(|key| text(params, key)) {
+            headers.expect(Mirrors::NAME, &name)?;
+        }
+    }
+    if wanted != Version::Modern.as_str() {
+        let message = "That version is not served without `initialize`. Use 2026-07-28.";
+        let data = json!({ "supported": Version::ALL, "requested": wanted });
+        return Err(RpcError::malformed(Code::UNSUPPORTED_VERSION, message).with_data(data));
+    }
+    let known_level =
+        text(meta, meta::LOG_LEVEL).is_some_and(|level| LOG_LEVELS.contains(&&*level));
+    if meta.get(meta::LOG_LEVEL).is_some() && !known_level {
+        let message = format!("The log level must be one of {}.", LOG_LEVELS.join(", "));
+        return Err(RpcError::malformed(Code::INVALID_PARAMS, message));
+    }
+    Ok(Version::Modern)
+}
+
+fn read_request(
+    method: &str,
+    version: Version,
+    params: &Members,
+    meta: &Members,
+) -> Result<Request, RpcError> {
+    let bad_params = |message: String| RpcError::new(Code::INVALID_PARAMS, message);
+    let required =
+        |key| text(params, key).ok_or_else(|| bad_params(format!("`{key}` must be a string.")));
+    let known = method.parse().ok().filter(|method: &Method| method.exists_in(version));
+    let method = known.ok_or_else(|| RpcError::unknown_method(method, version))?;
+    let arguments = present(params, "arguments");
+    if arguments.is_some_and(|arguments| !json::is_object(arguments)) {
+        return Err(bad_params("`arguments` must be an object.".into()));
+    }
+    if method == Method::ListTools && present(params, "cursor").is_some() {
+        return Err(bad_params("Unknown cursor: the list has one page.".into()));
+    }
+    Ok(Request {
+        version: match method {
+            Method::Initialize => Version::negotiate(&required("protocolVersion")?),
+            _ => version,
+        },
+        method,
+        name: name_key(method.as_str()).map(required).transpose()?.unwrap_or_default(),
+        arguments: arguments.map(RawValue::to_owned),
+        envelope: present(meta, meta::ENVELOPE).map(RawValue::to_owned),
+        trace: Trace::from_meta(meta),
+    })
+}
+
+impl RpcError {
+    pub fn unknown_method(method: &str, version: Version) -> Self {
+        // To a legacy client, 404 would mean that its session is gone.
+        let status = if version.is_modern() { StatusCode::NOT_FOUND } else { StatusCode::OK };
+        Self::new(Code::UNKNOWN_METHOD, format!("Unknown method: `{method:.100}`."))
+            .with_status(status)
+    }
+}
+
+/// The parameter that the `Mcp-Name` header mirrors.
+fn name_key(method: &str) -> Option<&'static str> {
+    match method {
+        "tools/call" | "prompts/get" => Some("name"),
+        "resources/read" => Some("uri"),
+        "tasks/get" | "tasks/update" | "tasks/cancel" => Some("taskId"),
+        _ => None,
+    }
+}
+
+fn id_of(frame: &Members) -> Option<Raw> {
+    let id = frame.get("id")?;
+    let is_integer = id.get().bytes().all(|byte| byte == b'-' || byte.is_ascii_digit());
+    (is_integer || id.get().starts_with('"')).then(|| id.to_owned())
+}
+
+fn present<'a>(members: &Members<'a>, key: &str) -> Option<&'a RawValue> {
+    members.get(key).filter(|value| !json::is_null(value))
+}
+
+fn text(members: &Members, key: &str) -> Option<String> {
+    serde_json::from_str(members.get(key)?.get()).ok()
+}
+
+/// An absent object reads as an empty one.
+fn object<'a>(members: &Members<'a>, key: &str) -> Option<Members<'a>> {
+    present(members, key).map_or(Some(Members::default()), Members::of)
+}
+
+fn invalid(message: impl Into<String>) -> RpcError {
+    RpcError::malformed(Code::INVALID_REQUEST, message)
+}

@@ -1,0 +1,180 @@
+//! A rule's `when`: an expression in CEL over the call and the caller.
+
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, LazyLock},
+};
+
+use cel::{
+    Context, Env, IdedExpr, Program, RuntimeOptions, Value,
+    common::ast::{EntryExpr, Expr, LiteralValue, operators},
+};
+
+use super::{Call, Standing};
+
+const VARIABLES: [&str; 11] = [
+    "args",
+    "tool",
+    "action",
+    "credential",
+    "requester",
+    "resource",
+    "owner",
+    "host",
+    "character",
+    "roles",
+    "phase",
+];
+/// CEL's own names for types, as in `type(args.count) == int`.
+const TYPES: [&str; 9] =
+    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "uint"];
+/// Steps of `all`, `exists` and their kin that one condition may take.
+const ITERATIONS: u64 = 100_000;
+
+static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
+    let mut env = Env::stdlib();
+    env.set_options(RuntimeOptions::default().with_max_iterations(ITERATIONS));
+    Arc::new(env)
+});
+
+pub struct Condition {
+    pub source: String,
+    program: Program,
+    variables: Vec<&'static str>,
+}
+
+impl Condition {
+    pub fn compile(source: &str) -> Result<Self, String> {
+        let program = ENV.compile(source).map_err(|errors| errors.to_string())?;
+        let references = program.references();
+        let known = |name: &&str| VARIABLES.contains(name) || TYPES.contains(name);
+        if let Some(name) = references.variables().into_iter().find(|name| !known(name)) {
+            return Err(format!(
+                "unknown name `{name}`. A condition can use: {}",
+                VARIABLES.join(", ")
+            ));
+        }
+        let is_operator = |name: &str| !name.starts_with(|first: char| first.is_ascii_alphabetic());
+        let known = |name: &&str| is_operator(name) || ENV.function(name).is_some();
+        if let Some(name) = references.functions().into_iter().find(|name| !known(name)) {
+            return Err(format!("unknown function `{name}`"));
+        }
+        let variables =
+            VARIABLES.into_iter().filter(|name| references.has_variable(name)).collect();
+        Ok(Self { source: source.to_owned(), program, variables })
+    }
+
+    /// Every `name` in `args.name` and `args["name"]`.
+    pub fn arguments(&self) -> BTreeSet<&str> {
+        let mut found = BTreeSet::new();
+        let mut waiting = vec![self.program.expression()];
+        let is_args = |node: &IdedExpr| matches!(&node.expr, Expr::Ident(name) if name == "args");
+        while let Some(node) = waiting.pop() {
+            match &node.expr {
+                Expr::Select(select) if is_args(&select.operand) => {
+                    found.extend([select.field.as_str()])
+                }
+                Expr::Select(select) => waiting.push(&select.operand),
+                Expr::Call(call) => {
+                    let (map, key) = match (call.func_name.as_str(), call.args.as_slice()) {
+                        (operators::INDEX, [map, key]) | (operators::IN, [key, map]) => {
+                            (Some(map), Some(&key.expr))
+                        }
+                        _ => (None, None),
+                    };
+                    if let (true, Some(Expr::Literal(LiteralValue::String(key)))) =
+                        (map.is_some_and(is_args), key)
+                    {
+                        found.insert(key.inner());
+                    }
+                    waiting.extend(call.target.as_deref().into_iter().chain(&call.args));
+                }
+                Expr::Comprehension(each) => waiting.extend([&each.iter_range, &each.loop_step]),
+                Expr::List(list) => waiting.extend(&list.elements),
+                Expr::Map(map) => {
+                    for entry in &map.entries {
+                        if let EntryExpr::MapEntry(entry) = &entry.expr {
+                            waiting.extend([&entry.key, &entry.value]);
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    pub fn holds(&self, facts: &mut Facts) -> Result<bool, String> {
+        for name in &self.variables {
+            facts.provide(name)?;
+        }
+        match self.program.execute(facts.context()) {
+            Ok(Value::Bool(holds)) => Ok(holds),
+            Ok(_) => Err("the result is not true or false".into()),
+            Err(error) => Err(error.to_string()),
+        }
+    }
+}
+
+/// The variables of one decision. Each is built once, and only if a condition needs it.
+pub struct Facts<'a> {
+    call: &'a dyn Call,
+    standing: &'a Standing,
+    context: Option<Context<'static, 'static>>,
+    provided: Vec<&'static str>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(call: &'a dyn Call, standing: &'a Standing) -> Self {
+        Self { call, standing, context: None, provided: Vec::new() }
+    }
+
+    fn context(&mut self) -> &mut Context<'static, 'static> {
+        self.context.get_or_insert_with(|| Context::with_env(ENV.clone()))
+    }
+
+    fn provide(&mut self, name: &'static str) -> Result<(), String> {
+        if self.provided.contains(&name) {
+            return Ok(());
+        }
+        let Self { call, standing, .. } = *self;
+        let text = |text: Option<&str>| Value::from(text.unwrap_or_default());
+        let value = match name {
+            "args" => from_json(call.arguments().map_err(|error| error.to_string())?),
+            "tool" => call.tool().into(),
+            "action" => text(call.action()),
+            "credential" => text(Some(standing.credential.into())),
+            "requester" => text(standing.requester.as_deref()),
+            "resource" => text(standing.resource.as_deref()),
+            "owner" => text(standing.owner.as_deref()),
+            "host" => text(standing.host.as_deref()),
+            "character" => text(standing.character.as_deref()),
+            "roles" => {
+                standing.roles.iter().map(|role| text(Some(role))).collect::<Vec<_>>().into()
+            }
+            _ => text(standing.phase.as_deref()),
+        };
+        self.context().add_variable_from_value(name, value);
+        self.provided.push(name);
+        Ok(())
+    }
+}
+
+/// The crate's own conversion makes positive numbers unsigned, and `args.count + 1` then fails.
+fn from_json(json: serde_json::Value) -> Value {
+    use serde_json::Value as Json;
+    match json {
+        Json::Null => Value::Null,
+        Json::Bool(flag) => flag.into(),
+        Json::Number(number) => {
+            let whole = number.as_i64().map(Value::Int).or(number.as_u64().map(Value::UInt));
+            whole.or(number.as_f64().map(Value::Float)).unwrap_or(Value::Null)
+        }
+        Json::String(text) => text.into(),
+        Json::Array(items) => items.into_iter().map(from_json).collect::<Vec<_>>().into(),
+        Json::Object(members) => {
+            let members = members.into_iter().map(|(key, value)| (key, from_json(value)));
+            members.collect::<std::collections::HashMap<_, _>>().into()
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The names that a service's policy may use. Any other is a typo, and fails the load.
+
+#[derive(Clone, Default)]
+pub struct Vocabulary {
+    pub roles: Vec<&'static str>,
+    pub phases: Vec<&'static str>,
+    pub tools: Vec<ToolWords>,
+}
+
+#[derive(Clone)]
+pub struct ToolWords {
+    pub name: &'static str,
+    /// The values of a facade tool's `action`, `view`, `mode` or `scope`.
+    pub actions: Vec<String>,
+    pub arguments: Vec<String>,
+}

@@ -1,0 +1,124 @@
+//! Why a request was not served. The gate renders a refusal in each caller's dialect.
+
+use std::{borrow::Cow, fmt::Display};
+
+/// A message may quote the caller's input, so its length needs a limit of its own.
+const MESSAGE_CHARS: usize = 600;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// The credential is missing, unknown or wrong.
+    Unauthenticated,
+    KeyRevoked,
+    /// The credential was good once; a fresh one will work.
+    Expired,
+    OneCredential,
+    PinRequired,
+    Locked,
+    Forbidden,
+    NotAuthor,
+    NotReader,
+    KeeperOnly,
+    HiddenNotAllowed,
+    GuestNotSupported,
+    WrongPhase,
+    Invalid,
+    InvalidLink,
+    UnknownTool,
+    NotFound,
+    IdConflict,
+    StaleRevision,
+    ExpiredHandle,
+    RateLimited,
+    TooLarge,
+    TimedOut,
+    Busy,
+    Internal,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", .0.message)]
+pub struct Refusal(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: Kind,
+    message: Cow<'static, str>,
+    param: Option<String>,
+    rule: Option<Cow<'static, str>>,
+    retry_after: Option<u64>,
+}
+
+impl Kind {
+    pub fn because(self, message: impl Into<Cow<'static, str>>) -> Refusal {
+        let mut message = message.into();
+        if let Some((end, _)) = message.char_indices().nth(MESSAGE_CHARS) {
+            message.to_mut().replace_range(end.., "…");
+        }
+        Refusal(Box::new(Details {
+            kind: self,
+            message,
+            param: None,
+            rule: None,
+            retry_after: None,
+        }))
+    }
+}
+
+impl Refusal {
+    /// A bad value in the argument or field `param`.
+    pub fn invalid(param: &str, message: impl Into<Cow<'static, str>>) -> Self {
+        Kind::Invalid.because(message).about(param)
+    }
+
+    /// A fault of ours. The cause goes to the log, not to the caller.
+    pub fn internal(cause: impl Display) -> Self {
+        tracing::error!(%cause, "a request failed");
+        Kind::Internal.because("The gateway failed to complete the request. Its log has the cause.")
+    }
+
+    /// Names the argument, field or header at fault.
+    pub fn about(mut self, param: &str) -> Self {
+        self.0.param = Some(param.to_owned());
+        self
+    }
+
+    /// Names the rule or guard that decided, for the audit trail. It never holds caller's text.
+    pub fn by(mut self, rule: impl Into<Cow<'static, str>>) -> Self {
+        self.0.rule = Some(rule.into());
+        self
+    }
+
+    pub fn retry_in(mut self, seconds: u64) -> Self {
+        self.0.retry_after = Some(seconds.max(1));
+        self
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.0.kind
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub fn param(&self) -> Option<&str> {
+        self.0.param.as_deref()
+    }
+
+    pub fn rule(&self) -> Option<&str> {
+        self.0.rule.as_deref()
+    }
+
+    pub fn retry_after(&self) -> Option<u64> {
+        self.0.retry_after
+    }
+}
+
+/// Callers' JSON is read through [`crate::json::read`], so a bare error here is about our own.
+impl From<serde_json::Error> for Refusal {
+    fn from(error: serde_json::Error) -> Self {
+        Self::internal(error)
+    }
+}

@@ -1,0 +1,137 @@
+//! One connection, whichever database is behind it.
+
+use std::mem;
+
+use super::{FromRow, Location, Param, Row, StoreError, ToParam, postgres, sqlite};
+
+/// Rows in one statement of [`Db::insert_all`].
+const ROWS_AT_ONCE: usize = 32;
+
+pub(super) type EachRow<'a> = &'a mut dyn FnMut(&mut Row) -> Result<(), StoreError>;
+
+/// What differs between the databases. SQL is written for SQLite, with `?1` placeholders.
+pub(super) trait Driver: Send {
+    /// Runs one statement, and returns the number of rows that it changed.
+    fn execute(&mut self, sql: &str, params: &[Param]) -> Result<u64, StoreError>;
+    fn query(&mut self, sql: &str, params: &[Param], each: EachRow) -> Result<(), StoreError>;
+    /// Runs statements that define tables.
+    fn define(&mut self, sql: &str) -> Result<(), StoreError>;
+    fn control(&mut self, sql: &str) -> Result<(), StoreError>;
+    fn begin_read(&mut self) -> Result<(), StoreError>;
+    /// Begins a transaction that shuts out every other writer, in any process.
+    fn begin_write(&mut self) -> Result<(), StoreError>;
+    /// Whether the connection is open, and outside any transaction as far as can be told.
+    fn is_usable(&self) -> bool;
+}
+
+pub struct Db {
+    pub(super) driver: Box<dyn Driver>,
+    pub(super) rights_changed: bool,
+    /// A snapshot begins with its first query, so work that needs none costs nothing.
+    snapshot_is_due: bool,
+}
+
+impl Db {
+    pub(super) fn writer(location: &Location) -> Result<Self, StoreError> {
+        Self::connect(location, true)
+    }
+
+    pub(super) fn reader(location: &Location) -> Result<Self, StoreError> {
+        Self::connect(location, false)
+    }
+
+    fn connect(location: &Location, writes: bool) -> Result<Self, StoreError> {
+        let driver: Box<dyn Driver> = match location {
+            Location::Sqlite(path) => Box::new(sqlite::connect(path, writes)?),
+            Location::Postgres(config) => Box::new(postgres::connect(config)?),
+        };
+        Ok(Self { driver, rights_changed: false, snapshot_is_due: false })
+    }
+
+    pub(super) fn is_usable(&self) -> bool {
+        self.driver.is_usable()
+    }
+
+    pub(super) fn snapshot<T, E: From<StoreError>>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.snapshot_is_due = true;
+        let result = work(self);
+        if !mem::take(&mut self.snapshot_is_due) {
+            self.driver.control("ROLLBACK")?;
+        }
+        result
+    }
+
+    fn begun(&mut self) -> Result<&mut dyn Driver, StoreError> {
+        if mem::take(&mut self.snapshot_is_due) {
+            self.driver.begin_read()?;
+        }
+        Ok(&mut *self.driver)
+    }
+
+    /// Returns the number of rows changed.
+    pub fn execute(&mut self, sql: &str, params: &[&dyn ToParam]) -> Result<u64, StoreError> {
+        self.begun()?.execute(sql, &bind(params)?)
+    }
+
+    pub fn rows<T: FromRow>(
+        &mut self,
+        sql: &str,
+        params: &[&dyn ToParam],
+    ) -> Result<Vec<T>, StoreError> {
+        let mut rows = Vec::new();
+        self.begun()?
+            .query(sql, &bind(params)?, &mut |row| T::from_row(row).map(|row| rows.push(row)))?;
+        Ok(rows)
+    }
+
+    /// For a query that gives one row at most.
+    pub fn row<T: FromRow>(
+        &mut self,
+        sql: &str,
+        params: &[&dyn ToParam],
+    ) -> Result<Option<T>, StoreError> {
+        Ok(self.rows(sql, params)?.pop())
+    }
+
+    /// For a query that gives one number, such as a count.
+    pub fn number(&mut self, sql: &str, params: &[&dyn ToParam]) -> Result<i64, StoreError> {
+        Ok(self.row::<Option<i64>>(sql, params)?.flatten().unwrap_or(0))
+    }
+
+    /// Inserts many rows in few statements. `target` is `table (column, …)`.
+    pub fn insert_all<const N: usize>(
+        &mut self,
+        target: &str,
+        rows: &[[&dyn ToParam; N]],
+    ) -> Result<(), StoreError> {
+        let statement = |rows: usize| {
+            let row = |row: usize| {
+                let places: Vec<_> =
+                    (1..=N).map(|column| format!("?{}", row * N + column)).collect();
+                format!("({})", places.join(","))
+            };
+            let values: Vec<_> = (0..rows).map(row).collect();
+            format!("INSERT INTO {target} VALUES {}", values.join(","))
+        };
+        // Only two shapes of statement are made, so both stay prepared.
+        let (chunks, rest) = rows.as_chunks::<ROWS_AT_ONCE>();
+        if !chunks.is_empty() {
+            let sql = statement(ROWS_AT_ONCE);
+            chunks.iter().try_for_each(|rows| self.execute(&sql, rows.as_flattened()).map(drop))?;
+        }
+        let sql = statement(1);
+        rest.iter().try_for_each(|row| self.execute(&sql, row).map(drop))
+    }
+}
+
+fn bind<'a>(params: &[&'a dyn ToParam]) -> Result<Vec<Param<'a>>, StoreError> {
+    let bind = |value: &&'a dyn ToParam| match value.to_param()? {
+        // PostgreSQL cannot store it, and both databases must behave alike.
+        Param::Text(Some(text)) if text.contains('\0') => Err(StoreError::Nul),
+        param => Ok(param),
+    };
+    params.iter().map(bind).collect()
+}
