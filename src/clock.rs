@@ -16,7 +16,7 @@ impl Time {
     }
 
     pub fn plus(self, span: SignedDuration) -> Self {
-        Self(self.0.saturating_add(span.as_micros() as i64))
+        Self(self.0.saturating_add(span.as_micros().clamp(i64::MIN.into(), i64::MAX.into()) as i64))
     }
 
     pub fn since(self, earlier: Self) -> SignedDuration {

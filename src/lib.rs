@@ -1,5 +1,24 @@
+//! Loregate: a multi-tenant authorization and delegation gateway in front of MCP handlers.
+//!
+//! Start reading at [`gate::Gate::guard`], which lists the layers that every request passes.
+//! Each module below imports only those that follow it.
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | [`cli`] | The `loregate` command |
+//! | [`server`] | Configuration, wiring, and the HTTP and stdio transports |
+//! | [`services`] | What is behind the gate |
+//! | [`gate`] | The layers, and the stack that orders them |
+//! | [`audit`], [`identity`] | The record; credentials, tenants and Hosts |
+//! | [`policy`] | Rules in, decision out |
+//! | [`store`] | Connections, transactions and migrations |
+//! | [`mcp`] | The wire |
+//! | [`json`], [`keyring`], [`refusal`], [`clock`] | What all of them use |
+
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
+
 pub mod audit;
+pub mod cli;
 pub mod clock;
 pub mod gate;
 pub mod identity;
@@ -8,4 +27,6 @@ pub mod keyring;
 pub mod mcp;
 pub mod policy;
 pub mod refusal;
+pub mod server;
+pub mod services;
 pub mod store;

@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt::Display};
 /// A message may quote the caller's input, so its length needs a limit of its own.
 const MESSAGE_CHARS: usize = 600;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// The credential is missing, unknown or wrong.

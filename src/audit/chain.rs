@@ -102,18 +102,22 @@ pub fn checkpoint(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<(), St
     }
 }
 
-/// Up to `most` records that follow `after`, oldest first. A negative `after` counts from the end.
+/// Up to `most` records that follow `after`, oldest first.
 pub fn read(
     db: &mut Db,
     tenant: &Tenant,
     after: i64,
     most: i64,
 ) -> Result<Vec<Stored>, StoreError> {
-    let from_end = if after < 0 { end(db, tenant)?.unwrap_or_default().seq } else { 0 };
     db.rows(
         "SELECT seq, at, record, link FROM audit_records WHERE tenant = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3",
-        &[tenant, &from_end.saturating_add(after), &most],
+        &[tenant, &after, &most],
     )
+}
+
+/// The number of the newest record.
+pub fn newest(db: &mut Db, tenant: &Tenant) -> Result<i64, StoreError> {
+    Ok(end(db, tenant)?.unwrap_or_default().seq)
 }
 
 /// If the tail was cut, the head checkpoint is further on than the last record. Going on from

@@ -5,10 +5,10 @@ mod record;
 mod trail;
 mod verify;
 
-pub use chain::{append, begin, checkpoint, read};
+pub use chain::{append, begin, checkpoint, newest, read};
 pub use record::{Delegated, Entry, Outcome, Record};
 pub use trail::{Flood, Trail};
-pub use verify::{Damage, Report, Retention, prune, verify};
+pub use verify::{Damage, Report, Retention, is_due, prune, verify};
 
 use crate::store::Migrations;
 

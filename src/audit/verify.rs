@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::chain::{self, Edge, Place, Stored};
 use crate::{
-    clock::{SignedDuration, Time},
+    clock::Time,
     identity::Tenant,
     keyring::KeyRing,
     store::{Db, StoreError},
@@ -80,6 +80,19 @@ pub fn verify(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<Report, Da
     Ok(Report { records: place.seq - floor.seq, pruned: floor.seq, checkpoint })
 }
 
+impl Retention {
+    fn has_run_out(self, stored: &Stored, newest: i64, now: Time) -> bool {
+        stored.seq <= newest - i64::from(self.keep_records.get())
+            || now.since(stored.record.at).as_hours() >= 24 * i64::from(self.keep_days.get())
+    }
+}
+
+/// Whether there is anything for [`prune`] to do.
+pub fn is_due(db: &mut Db, tenant: &Tenant, keep: Retention, now: Time) -> Result<bool, Damage> {
+    let newest = chain::newest(db, tenant)?;
+    Ok(chain::read(db, tenant, 0, 1)?.iter().any(|oldest| keep.has_run_out(oldest, newest, now)))
+}
+
 /// Prunes one page at most, and returns whether there may be more. Only records that verify are
 /// pruned, so pruning cannot be used to bury damage.
 pub fn prune(
@@ -89,19 +102,9 @@ pub fn prune(
     keep: Retention,
     now: Time,
 ) -> Result<bool, Damage> {
-    let oldest_kept = now.plus(SignedDuration::from_hours(-24 * i64::from(keep.keep_days.get())));
     let (floor, head) = edges(db, ring, tenant)?;
-    let surplus = head.seq - i64::from(keep.keep_records.get());
-    let is_due = |stored: &&Stored| {
-        stored.seq <= head.seq && (stored.seq <= surplus || stored.record.at < oldest_kept)
-    };
-    if !chain::read(db, tenant, floor.seq, 1)?.iter().any(|first| is_due(&first)) {
-        return Ok(false);
-    }
-    let page = chain::read(db, tenant, floor.seq, PAGE)?;
-    let place = page
-        .iter()
-        .take_while(is_due)
+    let place = (chain::read(db, tenant, floor.seq, PAGE)?.iter())
+        .take_while(|stored| stored.seq <= head.seq && keep.has_run_out(stored, head.seq, now))
         .try_fold(floor, |place, stored| follow(ring, tenant, place, stored))?;
     db.execute("DELETE FROM audit_records WHERE tenant = ?1 AND seq <= ?2", &[tenant, &place.seq])?;
     chain::sign(db, ring, tenant, Edge::Floor, place)?;

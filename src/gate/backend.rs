@@ -52,6 +52,8 @@ pub struct Profile {
     /// The array of `tools/list`.
     pub tools: Raw,
     pub policies: Policies,
+    /// The test cases of the built-in policy.
+    pub policy_cases: &'static str,
 }
 
 pub enum Outcome {

@@ -3,6 +3,7 @@
 use http::StatusCode;
 use serde::Serialize;
 use serde_json::{Value, json};
+use strum::VariantArray;
 
 use crate::{
     mcp::{Code, RpcError},
@@ -107,6 +108,18 @@ pub fn rest(refusal: &Refusal) -> (StatusCode, Value) {
         status,
         json!({ "error": { "type": kind, "code": code, "message": message, "param": param, "doc_url": doc_url } }),
     )
+}
+
+/// Each REST code, with its status and what to do about it.
+pub fn rest_codes() -> Vec<(&'static str, StatusCode, &'static str)> {
+    let describe = |&kind: &Kind| {
+        let (status, _, code) = classify(kind);
+        (code, status, explain(&kind.because("")).recovery)
+    };
+    let mut codes: Vec<_> = Kind::VARIANTS.iter().map(describe).collect();
+    codes.sort_by_key(|&(code, status, _)| (status, code));
+    codes.dedup_by_key(|(code, ..)| *code);
+    codes
 }
 
 pub fn rpc(refusal: &Refusal) -> RpcError {

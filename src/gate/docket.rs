@@ -26,6 +26,15 @@ pub struct Arrival {
     pub door: Door,
     /// The tool that the caller says it is. It is written beside edits, and grants nothing.
     pub client: Option<String>,
+    /// The URL of `/api/v2` as a REST caller reached it.
+    pub api_base: Option<String>,
+}
+
+impl Arrival {
+    /// A request that came from no socket.
+    pub fn local(tenant: Tenant, presented: Presented) -> Self {
+        Self { tenant, presented, address: None, door: Door::Mcp, client: None, api_base: None }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

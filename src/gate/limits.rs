@@ -4,7 +4,10 @@ use std::{collections::HashMap, num::NonZero, time::Duration};
 
 use serde::Deserialize;
 
-use crate::identity::Tenant;
+use crate::{
+    identity::Tenant,
+    refusal::{Kind, Refusal},
+};
 
 type Count = NonZero<u32>;
 
@@ -91,6 +94,12 @@ impl Limits {
 
     pub fn body_bytes(&self) -> usize {
         self.body_bytes.get() as usize
+    }
+
+    pub fn too_large(&self) -> Refusal {
+        let most = self.body_bytes;
+        Kind::TooLarge
+            .because(format!("The message is over the limit of {most} bytes (`body_bytes`)."))
     }
 
     pub fn batch_length(&self) -> usize {

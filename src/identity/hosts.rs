@@ -121,6 +121,11 @@ impl Host {
     }
 }
 
+/// The name of a Host that the gateway adds by itself.
+pub fn first_name() -> Slug {
+    Slug("sagasmith".into())
+}
+
 /// Adds a Host with no key yet. Only a tenant's first starts out able to vouch for anyone.
 pub fn add(db: &mut Db, tenant: &Tenant, name: &Slug, service: &str) -> Result<Host, Refusal> {
     let others = db.number("SELECT COUNT(*) FROM hosts WHERE tenant = ?1", &[tenant])?;
@@ -170,11 +175,12 @@ pub fn rotate(
 }
 
 /// Registers the secret of [`SECRET_VARIABLE`] as a key of `host`, without storing it.
-pub fn adopt(db: &mut Db, ring: &KeyRing, host: Uuid, secret: &Secret) -> Result<(), Refusal> {
+/// Returns whether it is new.
+pub fn adopt(db: &mut Db, ring: &KeyRing, host: Uuid, secret: &Secret) -> Result<bool, Refusal> {
     let sql = "SELECT host FROM host_keys WHERE fingerprint = ?1";
     match db.row::<Uuid>(sql, &[&secret.fingerprint(ring)])? {
-        Some(holder) if holder == host => Ok(()),
-        _ => add_key(db, ring, host, secret, None),
+        Some(holder) if holder == host => Ok(false),
+        _ => add_key(db, ring, host, secret, None).map(|()| true),
     }
 }
 

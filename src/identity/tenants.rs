@@ -14,7 +14,7 @@ use crate::{
 /// A name that is safe in a URL, a file path and a log.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Slug(Arc<str>);
+pub struct Slug(pub(super) Arc<str>);
 
 pub type Tenant = Slug;
 
@@ -92,6 +92,13 @@ pub fn exists(db: &mut Db, tenant: &Tenant) -> Result<bool, StoreError> {
 
 pub fn list(db: &mut Db) -> Result<Vec<(Tenant, Time)>, StoreError> {
     db.rows("SELECT name, created_at FROM tenants ORDER BY name", &[])
+}
+
+/// Whether nothing has been set up, in any tenant.
+pub fn is_pristine(db: &mut Db) -> Result<bool, StoreError> {
+    let sql = "SELECT 1 FROM tenants WHERE name <> 'default' UNION ALL SELECT 1 FROM accounts
+        UNION ALL SELECT 1 FROM keys UNION ALL SELECT 1 FROM hosts LIMIT 1";
+    Ok(db.number(sql, &[])? == 0)
 }
 
 /// Removes the tenant and everything in it.

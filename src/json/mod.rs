@@ -32,6 +32,11 @@ where
     })
 }
 
+/// The text of a body, without any byte order mark.
+pub fn text(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(bytes).ok().map(|text| text.trim_start_matches('\u{feff}'))
+}
+
 /// An error's message without its position, which would be relative to a fragment.
 pub fn cause(error: &serde_json::Error) -> String {
     let position = format!(" at line {} column {}", error.line(), error.column());

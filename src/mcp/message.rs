@@ -66,6 +66,18 @@ pub struct Request {
 }
 
 impl Request {
+    /// A call that arrived in some other form than MCP.
+    pub fn call(tool: &str, arguments: Raw) -> Self {
+        Self {
+            version: Version::Modern,
+            method: Method::CallTool,
+            name: tool.into(),
+            arguments: Some(arguments),
+            envelope: None,
+            trace: Trace::default(),
+        }
+    }
+
     /// What an envelope must allow: the tool, or else the method.
     pub fn operation(&self) -> &str {
         if self.method == Method::CallTool { &self.name } else { self.method.as_str() }
@@ -82,7 +94,7 @@ pub struct Rejected {
 /// Reads one HTTP body, or one line of stdio, which has no `headers`.
 pub fn parse(bytes: &[u8], headers: Option<Mirrors>, batch_length: usize) -> Body {
     let reject = |id, error| Body::One(Err(Rejected { id, error }));
-    let Ok(text) = str::from_utf8(bytes).map(|text| text.trim_start_matches('\u{feff}')) else {
+    let Some(text) = json::text(bytes) else {
         return reject(None, RpcError::malformed(Code::PARSE, "The body is not UTF-8."));
     };
     match json::check(text, Bounds::BODY) {

@@ -81,9 +81,22 @@ impl Db {
         sql: &str,
         params: &[&dyn ToParam],
     ) -> Result<Vec<T>, StoreError> {
-        let mut rows = Vec::new();
-        self.begun()?
-            .query(sql, &bind(params)?, &mut |row| T::from_row(row).map(|row| rows.push(row)))?;
+        self.rows_within(usize::MAX, sql, params)
+    }
+
+    /// For rows whose size callers choose. Stops with an error once they hold over `bytes`.
+    pub fn rows_within<T: FromRow>(
+        &mut self,
+        bytes: usize,
+        sql: &str,
+        params: &[&dyn ToParam],
+    ) -> Result<Vec<T>, StoreError> {
+        let (mut rows, mut room) = (Vec::new(), bytes);
+        self.begun()?.query(sql, &bind(params)?, &mut |row| {
+            rows.push(T::from_row(row)?);
+            room = room.checked_sub(row.bytes_read).ok_or(StoreError::TooMuch(bytes))?;
+            Ok(())
+        })?;
         Ok(rows)
     }
 

@@ -40,6 +40,8 @@ pub enum StoreError {
     Nul,
     #[error("more than {} transactions are waiting for the database", workers::QUEUE)]
     Busy,
+    #[error("The answer would be over the limit of {0} bytes. Ask for fewer items at once.")]
+    TooMuch(usize),
 }
 
 impl From<StoreError> for Refusal {
@@ -51,6 +53,7 @@ impl From<StoreError> for Refusal {
                 tracing::error!(cause, "the database failed");
                 Kind::Busy.because("The database is not available. Try again.").retry_in(5)
             }
+            StoreError::TooMuch(_) => Kind::TooLarge.because(error.to_string()),
             StoreError::Unreadable(_) => Self::internal(error),
         }
     }

@@ -163,16 +163,21 @@ pub(crate) use stored_as_text;
 pub struct Row<'a> {
     cell: &'a dyn Fn(usize) -> Result<Cell<'a>, StoreError>,
     column: usize,
+    pub(super) bytes_read: usize,
 }
 
 impl<'a> Row<'a> {
     pub(super) fn new(cell: &'a dyn Fn(usize) -> Result<Cell<'a>, StoreError>) -> Self {
-        Self { cell, column: 0 }
+        Self { cell, column: 0, bytes_read: 0 }
     }
 
     pub fn cell(&mut self) -> Result<Cell<'a>, StoreError> {
+        let cell = (self.cell)(self.column)?;
         self.column += 1;
-        (self.cell)(self.column - 1)
+        if let Cell::Text(text) = cell {
+            self.bytes_read += text.len();
+        }
+        Ok(cell)
     }
 
     pub fn get<T: FromRow>(&mut self) -> Result<T, StoreError> {

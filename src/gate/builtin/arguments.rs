@@ -42,7 +42,7 @@ pub fn read<D: Domain>(
     arguments: Option<&RawValue>,
 ) -> Result<ToolCall<D>, Refusal> {
     let sent = arguments.and_then(Members::of).unwrap_or_default();
-    arguments.iter().try_for_each(|arguments| D::check_arguments(arguments, &sent))?;
+    arguments.into_iter().try_for_each(D::check_arguments)?;
     let mut values = Vec::with_capacity(sent.0.len());
     for (name, value) in &sent.0 {
         let (_, shape) = spec
@@ -95,7 +95,7 @@ fn decode<'a, D: Domain>(
     json::check(&text, Bounds::BODY)
         .map_err(|flaw| mismatch(&format!(", and the string is refused: {flaw}")))?;
     let decoded: Raw = serde_json::from_str(&text)?;
-    D::check_arguments(&decoded, &Members::default())?;
+    D::check_arguments(&decoded)?;
     Ok(Cow::Owned(decoded))
 }
 

@@ -25,7 +25,7 @@ use crate::{
         envelope::{Envelope, Fault},
         keys,
     },
-    json::{Members, RawValue, to_raw_value},
+    json::{RawValue, to_raw_value},
     mcp::{Method, ServerInfo},
     policy::{Source, Standing, Vocabulary},
     refusal::{Kind, Refusal},
@@ -63,7 +63,7 @@ pub trait Domain: Sized + Send + Sync + 'static {
         None
     }
 
-    fn check_arguments(_: &RawValue, _: &Members) -> Result<(), Refusal> {
+    fn check_arguments(_: &RawValue) -> Result<(), Refusal> {
         Ok(())
     }
 
@@ -124,6 +124,7 @@ impl<D: Domain> Builtin<D> {
                 &Source::new(&format!("built-in {service}.toml"), D::ABOUT.policy),
                 vocabulary,
             )?,
+            policy_cases: D::ABOUT.policy_cases,
             dialect,
             instructions,
             credential_hint,

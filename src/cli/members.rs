@@ -1,0 +1,127 @@
+//! `member`.
+
+use anyhow::{Context as _, ensure};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::Context;
+use crate::{
+    identity::{Tenant, accounts, keys::Scope},
+    json::Text,
+    keyring::KeyRing,
+    server::Change,
+    services::worlds::{
+        members::{self, Member, MemberKind, Role},
+        registry::{self, World},
+    },
+    store::Db,
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Make an account a member. It can then mint its own keys, and make seats
+    Add {
+        world: Uuid,
+        /// The account's name or id
+        account: String,
+        /// `co_builder`, `contributor` or `guest`
+        #[arg(long, default_value = "contributor")]
+        role: Role,
+    },
+    /// Add a player: a guest with a Character and a read key, and no account
+    AddPlayer { world: Uuid, name: Text<1, 80> },
+    /// List a world's members
+    List { world: Uuid },
+    /// Change a member's role. Lowering it lowers the member's seats too
+    SetRole {
+        world: Uuid,
+        member: Uuid,
+        /// `co_builder`, `contributor` or `guest`
+        role: Role,
+    },
+    /// Remove a member, with its keys and seats
+    Remove { world: Uuid, member: Uuid },
+}
+
+impl Command {
+    pub(super) async fn run(
+        self,
+        Context { home, tenant, out, .. }: Context,
+    ) -> anyhow::Result<()> {
+        let shown = match self {
+            Self::Add { world, account, role } => {
+                home.change(&tenant, "member add", move |it| add(it, world, &account, role)).await
+            }
+            Self::AddPlayer { world, name } => {
+                home.change(&tenant, "member add", move |it| add_player(it, world, &name)).await
+            }
+            Self::List { world } => {
+                let list = move |db: &mut Db, _: &KeyRing, tenant: &Tenant| {
+                    let world = registry::find(db, tenant, world)?;
+                    Ok(members::list(db, world.id)?.iter().map(row).collect())
+                };
+                home.read(&tenant, list).await
+            }
+            Self::SetRole { world, member, role } => {
+                let set = move |change: &mut Change| {
+                    let member = target(change, world, member)?;
+                    members::set_role(change.db, world, &member, role)?;
+                    Ok(row(&Member { role, ..member }))
+                };
+                home.change(&tenant, "member set-role", set).await
+            }
+            Self::Remove { world, member } => {
+                let remove = move |change: &mut Change| {
+                    let member = target(change, world, member)?;
+                    members::remove(change.db, world, &member)?;
+                    Ok(json!({ "removed": member.id }))
+                };
+                home.change(&tenant, "member remove", remove).await
+            }
+        };
+        out.show(shown?)
+    }
+}
+
+pub fn find(db: &mut Db, world: &World, id: Uuid) -> anyhow::Result<Member> {
+    members::find(db, world.id, id)?.context("there is no such member. See `loregate member list`")
+}
+
+fn target(change: &mut Change, world: Uuid, id: Uuid) -> anyhow::Result<Member> {
+    change.concerns(id);
+    let world = registry::find(change.db, change.tenant, world)?;
+    find(change.db, &world, id)
+}
+
+fn row(Member { id, kind, role, account, sponsor, name, plays }: &Member) -> Value {
+    json!({
+        "id": id, "kind": kind, "role": role, "name": name,
+        "account": account, "sponsor": sponsor, "character": plays,
+    })
+}
+
+fn add(change: &mut Change, world: Uuid, account: &str, role: Role) -> anyhow::Result<Value> {
+    let world = registry::find(change.db, change.tenant, world)?;
+    let account = accounts::find(change.db, change.tenant, account)?;
+    ensure!(account.id != world.owner, "`{}` owns this world", account.name);
+    let mut member = Member { account: Some(account.id), ..Member::new(MemberKind::Person, role) };
+    if role == Role::Guest {
+        // Account names are not shown to other members.
+        members::give_character(change.db, world.id, &mut member, "Guest")?;
+    }
+    members::add(change.db, world.id, &member)?;
+    change.concerns(member.id);
+    Ok(row(&member))
+}
+
+fn add_player(change: &mut Change, world: Uuid, name: &str) -> anyhow::Result<Value> {
+    let world = registry::find(change.db, change.tenant, world)?;
+    let mut player =
+        Member { name: Some(name.into()), ..Member::new(MemberKind::Player, Role::Guest) };
+    members::give_character(change.db, world.id, &mut player, name)?;
+    members::add(change.db, world.id, &player)?;
+    let key =
+        world.mint_key(change.db, change.ring, &world.grant(Some(&player), Scope::Read), name)?;
+    change.concerns(player.id);
+    Ok(json!({ "id": player.id, "character": player.plays, "key": key.secret }))
+}

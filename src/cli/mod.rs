@@ -1,0 +1,170 @@
+//! The `loregate` command.
+
+mod accounts;
+mod audit;
+mod call;
+mod hosts;
+mod keys;
+mod members;
+mod output;
+mod policy;
+mod receipt;
+mod serve;
+mod tenants;
+mod tools;
+mod worlds;
+
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::Context as _;
+use clap::{Parser, Subcommand};
+use output::Output;
+use tracing_subscriber::EnvFilter;
+
+use crate::{identity::Tenant, server::Home};
+
+/// An authorization and delegation gateway in front of MCP handlers.
+#[derive(Parser)]
+#[command(name = "loregate", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten, next_help_heading = "Common options")]
+    common: Common,
+}
+
+#[derive(clap::Args)]
+struct Common {
+    /// The folder for configuration, keys and data [default: the platform's data folder]
+    #[arg(long, global = true, env = "LOREGATE_HOME", value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// A postgres:// URL [default: SQLite in the home]
+    #[arg(long, global = true, env = "LOREGATE_DATABASE_URL", hide_env_values = true)]
+    #[arg(value_name = "URL")]
+    database_url: Option<String>,
+    /// The tenant to work in [default: default]
+    #[arg(long, global = true, value_name = "NAME")]
+    tenant: Option<Tenant>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve every tenant over HTTP
+    Serve(serve::Serve),
+    /// Serve one service on standard input and output
+    Stdio(serve::Stdio),
+    /// Make one call, with a key or a freshly signed envelope
+    Call(call::Call),
+    /// Show a service's tools and their arguments
+    Tools(tools::Tools),
+    /// Tenants, which share nothing
+    #[command(subcommand)]
+    Tenant(tenants::Command),
+    /// The people who own worlds
+    #[command(subcommand)]
+    Account(accounts::Command),
+    /// An account's PIN
+    #[command(subcommand)]
+    Pin(accounts::PinCommand),
+    /// Worlds and their keys
+    #[command(subcommand)]
+    World(worlds::Command),
+    /// The people, players and seats of a world
+    #[command(subcommand)]
+    Member(members::Command),
+    /// The programs that sign envelopes
+    #[command(subcommand)]
+    Host(hosts::Command),
+    /// Service keys, and listing or revoking any key
+    #[command(subcommand)]
+    Key(keys::Command),
+    /// Check and test policy files
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// Read and verify the audit trail
+    #[command(subcommand)]
+    Audit(audit::Command),
+    /// Check a signed receipt
+    #[command(subcommand)]
+    Receipt(receipt::Command),
+}
+
+/// What every command is run with.
+struct Context {
+    home: Home,
+    tenant: Tenant,
+    /// Whether `--tenant` was given.
+    names_tenant: bool,
+    out: Output,
+}
+
+impl Cli {
+    pub fn run(self) -> ExitCode {
+        let serves = matches!(self.command, Command::Serve(_));
+        let filter = EnvFilter::try_from_env("LOREGATE_LOG");
+        let filter =
+            filter.unwrap_or_else(|_| EnvFilter::new(if serves { "info" } else { "warn" }));
+        let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
+        logs.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).init();
+
+        let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+            let outcome = runtime.block_on(self.dispatch());
+            // A read of standard input cannot be cancelled, and must not hold up the exit.
+            runtime.shutdown_background();
+            outcome
+        });
+        match outcome {
+            Err(error) if !output::is_closed_pipe(&error) => {
+                output::note(format_args!("error: {error:#}"));
+                ExitCode::FAILURE
+            }
+            _ => ExitCode::SUCCESS,
+        }
+    }
+
+    async fn dispatch(self) -> anyhow::Result<()> {
+        let Self { command, common } = self;
+        let context = || common.open();
+        match command {
+            Command::Serve(command) => command.run(context().await?).await,
+            Command::Stdio(command) => command.run(context().await?).await,
+            Command::Call(command) => command.run(context().await?).await,
+            Command::Tools(command) => command.run(context().await?).await,
+            Command::Tenant(command) => command.run(context().await?).await,
+            Command::Account(command) => command.run(context().await?).await,
+            Command::Pin(command) => command.run(context().await?).await,
+            Command::World(command) => command.run(context().await?).await,
+            Command::Member(command) => command.run(context().await?).await,
+            Command::Host(command) => command.run(context().await?).await,
+            Command::Key(command) => command.run(context().await?).await,
+            Command::Policy(command) => command.run(context().await?).await,
+            Command::Audit(command) => command.run(context().await?).await,
+            Command::Receipt(command) => command.run(&common).await,
+        }
+    }
+}
+
+impl Common {
+    async fn open(&self) -> anyhow::Result<Context> {
+        let path = self.home.clone().or_else(|| Some(dirs::data_dir()?.join("loregate")));
+        let path = path.context("this platform has no data folder. Name one with --home")?;
+        Ok(Context {
+            home: Home::open(&path, self.database_url.as_deref()).await?,
+            tenant: self.tenant.clone().unwrap_or_else(Tenant::default_tenant),
+            names_tenant: self.tenant.is_some(),
+            out: Output { json: self.json },
+        })
+    }
+}
+
+/// A secret that the command line names by its variable, so that it stays out of `ps` and history.
+fn from_environment(variable: &str) -> anyhow::Result<String> {
+    std::env::var(variable).ok().with_context(|| format!("the variable {variable} is not set"))
+}

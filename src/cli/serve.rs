@@ -1,0 +1,73 @@
+//! `serve` and `stdio`.
+
+use std::{
+    env,
+    net::{Ipv4Addr, SocketAddr},
+};
+
+use anyhow::{Context as _, ensure};
+use tokio::net::TcpListener;
+
+use super::Context;
+use crate::{
+    gate::Arrival,
+    identity::{Presented, Principal},
+    server::{Gateway, first_start, http, stdio},
+    services::worlds,
+};
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// The address and port [default: 127.0.0.1:8767]
+    #[arg(long, env = "LOREGATE_LISTEN", value_name = "ADDRESS")]
+    listen: Option<SocketAddr>,
+}
+
+impl Serve {
+    pub(super) async fn run(self, context: Context) -> anyhow::Result<()> {
+        ensure!(!context.names_tenant, "`serve` takes no --tenant: it serves them all");
+        let gateway = Gateway::new(context.home)?;
+        let wanted = self.listen.unwrap_or(gateway.config.server.listen);
+        let listener = TcpListener::bind(wanted).await;
+        let listener =
+            listener.with_context(|| format!("cannot listen on {wanted}. See --listen"))?;
+        let mut address = listener.local_addr()?;
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        first_start(&gateway, &format!("http://{address}")).await?;
+        let gateway = gateway.start().await?;
+        tracing::info!(home = %gateway.home.path.display(), "serving at http://{address}");
+        http::serve(gateway.clone(), listener).await?;
+        gateway.stop().await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Stdio {
+    /// `dnd`, or `worlds`, which reads OW_API_KEY and OW_API_PIN
+    service: String,
+    /// Whom every call is made as. Without it, each call needs an envelope
+    #[arg(long, env = "SAGASMITH_DND_MCP_BOUND_PRINCIPAL_ID")]
+    principal: Option<Principal>,
+}
+
+impl Stdio {
+    pub(super) async fn run(self, Context { home, tenant, .. }: Context) -> anyhow::Result<()> {
+        home.require(&tenant).await?;
+        let gateway = Gateway::new(home)?.start().await?;
+        let variable = |name| env::var(name).ok().filter(|value| !value.trim().is_empty());
+        let variable = |name| variable(name).map(|value| value.trim().to_owned());
+        let presented = match self.service.as_str() {
+            worlds::SERVICE => Presented {
+                key: variable("OW_API_KEY"),
+                pin: variable("OW_API_PIN"),
+                ..<_>::default()
+            },
+            _ => Presented { bound: self.principal.map(|it| it.trim().into()), ..<_>::default() },
+        };
+        let endpoint = gateway.mcp_endpoint(&self.service)?;
+        let served = stdio::serve(endpoint, Arrival::local(tenant, presented)).await;
+        gateway.stop().await.and(served)
+    }
+}

@@ -1,0 +1,83 @@
+//! What an HTTP request brings: its tenant, its credentials and its body.
+
+use std::net::IpAddr;
+
+use axum::{body::Body, extract::RawPathParams};
+use bytes::Bytes;
+use http::{HeaderMap, header::CONTENT_TYPE, request::Parts};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::Body as _;
+
+use crate::{
+    gate::{Arrival, Door, Limits},
+    identity::{Presented, Tenant},
+    refusal::{Kind, Refusal},
+};
+
+#[derive(Clone, Copy)]
+pub struct Peer(pub IpAddr);
+
+pub fn parameter<'a>(path: &'a RawPathParams, name: &str) -> Option<&'a str> {
+    path.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
+}
+
+pub fn arrival(parts: &Parts, path: &RawPathParams, door: Door) -> Result<Arrival, Refusal> {
+    let tenant = parameter(path, "tenant").map_or_else(|| Ok(Tenant::default_tenant()), str::parse);
+    let tenant = tenant.map_err(|why| Kind::NotFound.because(format!("No such tenant: {why}.")))?;
+    let is_tool_name = |name: &&str| {
+        let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+        (1..=32).contains(&name.len()) && name.bytes().all(is_plain)
+    };
+    let client = parts.headers.get("x-ow-client").and_then(|name| name.to_str().ok());
+    Ok(Arrival {
+        address: parts.extensions.get().map(|Peer(address)| *address),
+        door,
+        client: client.filter(is_tool_name).map(String::from),
+        ..Arrival::local(tenant, presented(&parts.headers)?)
+    })
+}
+
+fn presented(headers: &HeaderMap) -> Result<Presented, Refusal> {
+    let bearer = only(headers, "authorization")?.and_then(|value| {
+        let (scheme, token) = value.split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().to_owned())
+    });
+    Ok(Presented {
+        key: only(headers, "api-key")?,
+        pin: only(headers, "api-pin")?,
+        bearer,
+        bound: None,
+    })
+}
+
+/// Two values would leave a proxy in front and this gateway to each pick their own.
+fn only(headers: &HeaderMap, name: &'static str) -> Result<Option<String>, Refusal> {
+    let mut values = headers.get_all(name).iter();
+    let first = values.next();
+    if values.any(|other| Some(other) != first) {
+        return Err(Kind::OneCredential.because(format!("Send one {name} header.")).about(name));
+    }
+    let text = first.map(|value| String::from_utf8_lossy(value.as_bytes().trim_ascii()));
+    Ok(text.filter(|text| !text.is_empty()).map(String::from))
+}
+
+pub fn is_json(headers: &HeaderMap) -> bool {
+    let media_type =
+        headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    media_type.is_some_and(|name| name.trim().eq_ignore_ascii_case("application/json"))
+}
+
+pub async fn body(body: Body, limits: &Limits) -> Result<Bytes, Refusal> {
+    if body.size_hint().lower() > limits.body_bytes() as u64 {
+        return Err(limits.too_large());
+    }
+    let (patience, reading) = (limits.read_timeout(), Limited::new(body, limits.body_bytes()));
+    match tokio::time::timeout(patience, reading.collect()).await {
+        Ok(Ok(body)) => Ok(body.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(limits.too_large()),
+        Ok(Err(_)) => Err(Kind::Invalid.because("The body was cut short.")),
+        Err(_) => Err(Kind::TimedOut.because(format!(
+            "The body did not arrive within {patience:?} (`read_timeout_seconds`)."
+        ))),
+    }
+}

@@ -1,0 +1,25 @@
+//! Configuration, wiring, and the HTTP and stdio transports.
+
+mod config;
+mod first_start;
+mod gateway;
+mod home;
+pub mod http;
+pub mod policy_files;
+pub mod stdio;
+mod upkeep;
+
+pub use config::Config;
+pub use first_start::first_start;
+pub use gateway::{Gateway, environment_secret};
+pub use home::{Change, Home, read_text};
+
+/// Resolves when the process is asked to stop.
+async fn stop_signal() -> std::io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut terminate = signal(SignalKind::terminate())?;
+    tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        interrupted = tokio::signal::ctrl_c() => interrupted,
+    }
+}

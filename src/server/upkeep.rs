@@ -1,0 +1,46 @@
+//! Keeps what grows by itself within its bounds.
+
+use std::{sync::Arc, time::Duration};
+
+use super::Gateway;
+use crate::{
+    audit,
+    clock::Time,
+    identity::{Nonces, Tenant, tenants},
+};
+
+const PERIOD: Duration = Duration::from_secs(60);
+
+pub async fn run(gateway: Arc<Gateway>) {
+    loop {
+        if let Err(error) = once(&gateway).await {
+            tracing::error!("upkeep failed: {error:#}");
+        }
+        tokio::time::sleep(PERIOD).await;
+    }
+}
+
+async fn once(gateway: &Gateway) -> anyhow::Result<()> {
+    let store = &gateway.home.store;
+    gateway.gate.rates.tidy();
+    store.write(|db| Nonces::prune(db, Time::now())).await?;
+    for (tenant, _) in store.scan(tenants::list).await? {
+        if let Err(damage) = prune_trail(gateway, &tenant).await {
+            tracing::error!(%tenant, %damage, "the audit trail cannot be pruned");
+        }
+    }
+    Ok(())
+}
+
+/// A page at a time, so that other writes get their turn.
+async fn prune_trail(gateway: &Gateway, tenant: &Tenant) -> Result<(), audit::Damage> {
+    let (store, keep) = (&gateway.home.store, gateway.config.audit);
+    loop {
+        let (ring, asked, pruned) = (gateway.home.ring.clone(), tenant.clone(), tenant.clone());
+        if !store.scan(move |db| audit::is_due(db, &asked, keep, Time::now())).await?
+            || !store.write(move |db| audit::prune(db, &ring, &pruned, keep, Time::now())).await?
+        {
+            return Ok(());
+        }
+    }
+}

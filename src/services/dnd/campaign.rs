@@ -1,0 +1,160 @@
+//! A campaign, its revision and its dice.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{AsRefStr, EnumString};
+use uuid::Uuid;
+
+use super::rules::{
+    sheet::Edition,
+    stream::{ALGORITHM, Stream},
+};
+use crate::{
+    clock::Time,
+    identity::Tenant,
+    keyring::KeyRing,
+    policy::Name,
+    refusal::Refusal,
+    store::{Db, FromRow, Json, Row, StoreError, stored_as_text},
+};
+
+pub const COLUMNS: &str = "id, owner, name, description, settings, branch, phase, revision, seed, \
+    seeded, position, last_receipt";
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, AsRefStr, EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Phase {
+    Lobby,
+    Play,
+}
+
+stored_as_text!(Phase);
+
+#[derive(Clone)]
+pub struct Campaign {
+    pub id: Uuid,
+    pub owner: Name,
+    pub name: String,
+    pub description: String,
+    pub settings: Settings,
+    pub branch: Uuid,
+    pub phase: Phase,
+    pub revision: i64,
+    pub sealed_seed: Vec<u8>,
+    /// Whether the creator chose the seed, and so can foresee the dice.
+    pub seeded: bool,
+    pub position: i64,
+    pub last_receipt: Option<StreamReceipt>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Settings {
+    pub edition: Edition,
+    pub locale: String,
+    pub advancement: Advancement,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Advancement {
+    pub mode: AdvancementMode,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AdvancementMode {
+    #[default]
+    Milestone,
+    Xp,
+}
+
+/// Which draws a call made.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct StreamReceipt {
+    algorithm: String,
+    seed_fingerprint: String,
+    position_before: i64,
+    position_after: i64,
+    draw_count: i64,
+    operation: String,
+    idempotency_key: String,
+}
+
+impl FromRow for Campaign {
+    fn from_row(row: &mut Row) -> Result<Self, StoreError> {
+        Ok(Self {
+            id: row.get()?,
+            owner: row.cell()?.text()?.into(),
+            name: row.get()?,
+            description: row.get()?,
+            settings: row.json()?,
+            branch: row.get()?,
+            phase: row.get()?,
+            revision: row.get()?,
+            sealed_seed: row.get()?,
+            seeded: row.get()?,
+            position: row.get()?,
+            last_receipt: row.json()?,
+        })
+    }
+}
+
+impl Campaign {
+    pub fn insert(&self, db: &mut Db, tenant: &Tenant, now: Time) -> Result<(), StoreError> {
+        db.insert_all(
+            &format!("campaigns ({COLUMNS}, tenant, created_at)"),
+            &[[
+                &self.id,
+                &&*self.owner,
+                &self.name,
+                &self.description,
+                &Json(&self.settings),
+                &self.branch,
+                &self.phase,
+                &self.revision,
+                &self.sealed_seed,
+                &self.seeded,
+                &self.position,
+                &Json(&self.last_receipt),
+                tenant,
+                &now,
+            ]],
+        )
+    }
+
+    /// Stores a change of state, as the next revision.
+    pub fn commit(&mut self, db: &mut Db) -> Result<(), StoreError> {
+        self.revision += 1;
+        db.execute(
+            "UPDATE campaigns SET phase = ?2, revision = ?3, position = ?4, last_receipt = ?5
+             WHERE id = ?1",
+            &[&self.id, &self.phase, &self.revision, &self.position, &Json(&self.last_receipt)],
+        )
+        .map(drop)
+    }
+
+    /// Lends the random stream to `roll`. There is a receipt if it drew anything.
+    pub fn draw<T>(
+        &mut self,
+        ring: &KeyRing,
+        (operation, idempotency_key): (&str, &str),
+        roll: impl FnOnce(&mut Stream) -> T,
+    ) -> Result<(T, Option<StreamReceipt>), Refusal> {
+        let seed = ring.unseal(self.id.as_bytes(), &self.sealed_seed);
+        let seed = seed.ok_or_else(|| Refusal::internal("a campaign's seed does not open"))?;
+        let (mut stream, before) = (Stream::new(seed, self.position), self.position);
+        let rolled = roll(&mut stream);
+        self.position = stream.position();
+        let receipt = (self.position > before).then(|| StreamReceipt {
+            algorithm: ALGORITHM.into(),
+            seed_fingerprint: stream.fingerprint(),
+            position_before: before,
+            position_after: self.position,
+            draw_count: self.position - before,
+            operation: operation.into(),
+            idempotency_key: idempotency_key.into(),
+        });
+        self.last_receipt = receipt.clone().or(self.last_receipt.take());
+        Ok((rolled, receipt))
+    }
+}

@@ -1,0 +1,120 @@
+//! Writes that apply once: the revision guard, and the stored reply that answers a retry.
+
+use sha2::{Digest as _, Sha256};
+use uuid::Uuid;
+
+use super::{
+    Dnd,
+    arguments::{CAMPAIGN_REVISION, IDEMPOTENCY_KEY, REVISION},
+    campaign::{Campaign, Phase},
+};
+use crate::{
+    gate::builtin::{Access, Context, ToolCall},
+    identity::Tenant,
+    json::{Raw, RawValue},
+    keyring::Digest,
+    refusal::{Kind, Refusal},
+    store::{Db, FromRow, Row, StoreError},
+};
+
+/// One principal's use of one idempotency key, with one tool, in one campaign.
+#[derive(Clone, Copy)]
+pub struct Slot(Digest);
+
+#[derive(Clone)]
+pub struct Stored {
+    pub campaign: Uuid,
+    pub phase: Phase,
+    fingerprint: Digest,
+    revision: Option<i64>,
+    reply: String,
+}
+
+impl FromRow for Stored {
+    fn from_row(row: &mut Row) -> Result<Self, StoreError> {
+        let ((campaign, phase, fingerprint), revision, reply) = row.get()?;
+        Ok(Self { campaign, phase, fingerprint, revision, reply })
+    }
+}
+
+impl Slot {
+    pub fn of(
+        call: &ToolCall<Dnd>,
+        tenant: &Tenant,
+        principal: &str,
+        campaign: Option<Uuid>,
+    ) -> Option<Self> {
+        let key =
+            call.common.idempotency_key.as_ref().filter(|_| call.access() == Access::Write)?;
+        let parts = serde_json::to_vec(&(tenant, campaign, principal, call.spec.name, key)).ok()?;
+        Some(Self(Sha256::digest(parts).into()))
+    }
+
+    pub fn load(self, db: &mut Db) -> Result<Option<Stored>, StoreError> {
+        db.row(
+            "SELECT campaign, phase, fingerprint, revision, reply FROM campaign_replies
+             WHERE slot = ?1",
+            &[&self.0],
+        )
+    }
+}
+
+/// Runs the call, or answers it as before. Gives the revision that it committed, if it did.
+pub fn run_once(context: &mut Context<Dnd>) -> Result<(Raw, Option<i64>), Refusal> {
+    let call = context.call();
+    if call.access() != Access::Write || !call.spec.common.contains(&IDEMPOTENCY_KEY) {
+        return Ok((call.run(context)?, None));
+    }
+    let (slot, stored) = context.scope.retry.take().ok_or_else(|| required(IDEMPOTENCY_KEY))?;
+    let fingerprint = fingerprint(context)?;
+    if let Some(stored) = stored {
+        if stored.fingerprint != fingerprint {
+            let message = "That `idempotency_key` was used for another request. Use a new one.";
+            return Err(Refusal::invalid(IDEMPOTENCY_KEY, message).by("idempotency"));
+        }
+        return Ok((RawValue::from_string(stored.reply)?, stored.revision));
+    }
+
+    let before = context.scope.seat.as_ref().map(|seat| &seat.campaign);
+    before.iter().try_for_each(|campaign| check_guard(call, campaign))?;
+    let (phase, revision) = before.map_or((Phase::Lobby, 0), |then| (then.phase, then.revision));
+    let reply = call.run(context)?;
+    let after = &context.scope.seat()?.campaign;
+    let committed = (after.revision != revision).then_some(after.revision);
+    context.db.insert_all(
+        "campaign_replies (slot, campaign, fingerprint, phase, revision, reply)",
+        &[[&slot.0, &after.id, &fingerprint, &phase, &committed, &reply.get()]],
+    )?;
+    Ok((reply, committed))
+}
+
+/// Keyed, since the arguments may hold a dice seed.
+fn fingerprint(context: &Context<Dnd>) -> serde_json::Result<Digest> {
+    let mut arguments = context.call().own_arguments()?;
+    arguments.sort_all_objects();
+    Ok(context.docket.gate.ring.records.digest("request", &[&serde_json::to_vec(&arguments)?]))
+}
+
+fn check_guard(call: &ToolCall<Dnd>, campaign: &Campaign) -> Result<(), Refusal> {
+    if call.common.branch_id.is_some_and(|branch| branch != campaign.branch) {
+        let message = format!("`branch_id` is not the current branch, {}.", campaign.branch);
+        return Err(Refusal::invalid("branch_id", message));
+    }
+    let guards = [REVISION, CAMPAIGN_REVISION];
+    let Some(guard) = guards.into_iter().find(|guard| call.spec.common.contains(guard)) else {
+        return Ok(());
+    };
+    let expected = call.common.expected_revision().ok_or_else(|| required(guard))?;
+    if u64::try_from(campaign.revision) == Ok(expected) {
+        return Ok(());
+    }
+    let message = format!(
+        "Stale revision: `{guard}` is {expected}, and the campaign is at {}.",
+        campaign.revision
+    );
+    Err(Kind::StaleRevision.because(message).by("revision"))
+}
+
+fn required(argument: &str) -> Refusal {
+    Refusal::invalid(argument, format!("This write needs `{argument}`."))
+}

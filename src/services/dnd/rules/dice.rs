@@ -1,0 +1,124 @@
+//! Dice expressions: sums of `NdS` and whole numbers.
+
+use std::{ops::RangeInclusive, str::FromStr};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::stream::Stream;
+
+const MOST_CHARACTERS: usize = 500;
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Expression {
+    /// Without spaces.
+    text: String,
+    /// Each with its sign, 1 or -1.
+    terms: Vec<(i64, Term)>,
+}
+
+#[derive(Clone, Copy)]
+enum Term {
+    Dice { count: u16, sides: u16 },
+    Number(u32),
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Roll {
+    pub total: i64,
+    pub rolls: Vec<i64>,
+    pub expression: String,
+    /// Each term with its dice, such as `2d6[2, 1] +3`.
+    pub detail: String,
+}
+
+impl TryFrom<String> for Expression {
+    type Error = String;
+
+    fn try_from(mut text: String) -> Result<Self, String> {
+        text.retain(|letter| !letter.is_whitespace());
+        if text.len() > MOST_CHARACTERS {
+            return Err(format!("expected at most {MOST_CHARACTERS} characters"));
+        }
+        let signed = if text.starts_with(['+', '-']) { text.clone() } else { format!("+{text}") };
+        let signs = signed.matches(['+', '-']).map(|sign| if sign == "-" { -1 } else { 1 });
+        let terms = signed.split(['+', '-']).skip(1).map(term);
+        let terms = signs.zip(terms).map(|(sign, term)| Ok((sign, term?)));
+        Ok(Self { terms: terms.collect::<Result<_, String>>()?, text })
+    }
+}
+
+impl From<Expression> for String {
+    fn from(expression: Expression) -> Self {
+        expression.text
+    }
+}
+
+fn term(text: &str) -> Result<Term, String> {
+    match text.split_once(['d', 'D']) {
+        None => number(text, 0..=1_000_000, "a number").map(Term::Number),
+        Some((count, sides)) => Ok(Term::Dice {
+            count: if count.is_empty() { 1 } else { number(count, 1..=100, "a count of dice")? },
+            sides: number(sides, 2..=1000, "a number of sides")?,
+        }),
+    }
+}
+
+fn number<N>(digits: &str, range: RangeInclusive<N>, what: &str) -> Result<N, String>
+where
+    N: FromStr + PartialOrd + std::fmt::Display,
+{
+    digits.parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
+        let (least, most) = (range.start(), range.end());
+        format!("expected {what} from {least} to {most}, not `{digits}`. Write a sum like 2d6+3")
+    })
+}
+
+impl Expression {
+    /// Draws from left to right.
+    pub fn roll(&self, stream: &mut Stream) -> Roll {
+        let (mut total, mut rolls, mut detail) = (0, Vec::new(), String::new());
+        for &(sign, term) in &self.terms {
+            detail += if sign < 0 { " -" } else { " +" };
+            let (value, shown) = match term {
+                Term::Number(number) => (number.into(), number.to_string()),
+                Term::Dice { count, sides } => {
+                    let dice: Vec<_> = (0..count).map(|_| stream.roll(sides)).collect();
+                    rolls.extend(&dice);
+                    (dice.iter().sum::<i64>(), format!("{count}d{sides}{dice:?}"))
+                }
+            };
+            detail += &shown;
+            total += sign * value;
+        }
+        let detail = detail.trim_start_matches([' ', '+']).to_owned();
+        Roll { total, rolls, expression: self.text.clone(), detail }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::keyring::sha256_hex;
+
+    fn roll(text: &str) -> Result<(i64, String), String> {
+        let mut stream = Stream::new(sha256_hex("seed-1").into(), 0);
+        let roll = Expression::try_from(text.to_owned())?.roll(&mut stream);
+        Ok((roll.total, roll.detail))
+    }
+
+    #[test]
+    fn sums_are_drawn_from_left_to_right() {
+        assert_eq!(roll("2d6+3"), Ok((6, "2d6[2, 1] +3".into())));
+        assert_eq!(roll(" 2 D6 - d20"), Ok((-5, "2d6[2, 1] -1d20[8]".into())));
+        assert_eq!(roll("-4"), Ok((-4, "-4".into())));
+    }
+
+    #[test]
+    fn anything_else_is_refused() {
+        for text in ["", "d", "0d6", "101d6", "d1", "d1001", "2d6+", "2d6++1", "4d6kh3", "1d6d6"] {
+            assert!(roll(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Making and reading campaigns.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantNames};
+use uuid::Uuid;
+
+use super::{Facade, QueryPayload};
+use crate::{
+    gate::builtin::{Access, Context, Hints, Tool},
+    json::Text,
+    keyring::{new_secret, sha256_hex},
+    refusal::Refusal,
+    services::dnd::{
+        Dnd,
+        access::{Membership, Role, Seat},
+        arguments::{Aim, IDEMPOTENCY_KEY, IDENTITY, Subject},
+        binding::Binding,
+        campaign::{Advancement, AdvancementMode, Campaign, Phase, Settings},
+        character::Notes,
+        paging::{Cursor, Limit, Query},
+        rules::sheet::Edition,
+        spelt_by_caller,
+        view::{CampaignView, Party},
+    },
+};
+
+/// Where SagaSmith's campaigns start, and Hosts expect them to.
+const FIRST_REVISION: i64 = 2;
+
+/// Creates a campaign in the lobby phase, with you as its owner.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CampaignCreate {
+    name: Text<1, 256>,
+    #[serde(default)]
+    description: Text<0, 65_536>,
+    #[serde(default)]
+    edition: Edition,
+    #[serde(default = "english")]
+    locale: Text<1, 35>,
+    #[serde(default)]
+    advancement_mode: AdvancementMode,
+    /// Makes the dice repeatable, and so foreseeable. Every member is shown that one was given.
+    random_seed: Option<Text<1, 512>>,
+}
+
+fn english() -> Text<1, 35> {
+    "en".parse().unwrap_or_default()
+}
+
+impl Tool for CampaignCreate {
+    type Domain = Dnd;
+    type Output = CampaignView;
+
+    const NAME: &str = "campaign_create";
+    const HINTS: Hints = Hints::ADDS_ONCE;
+    const COMMON: &[&str] = &[IDENTITY, IDEMPOTENCY_KEY];
+
+    fn run(&self, context: &mut Context<Dnd>) -> Result<CampaignView, Refusal> {
+        let (id, owner) = (Uuid::new_v4(), context.scope.principal.clone());
+        let seed = sha256_hex(self.random_seed.as_deref().unwrap_or(&new_secret("")));
+        let sealed_seed = context.docket.gate.ring.seal(id.as_bytes(), seed.as_bytes());
+        let campaign = Campaign {
+            id,
+            owner,
+            name: self.name.trim().into(),
+            description: self.description.to_string(),
+            settings: Settings {
+                edition: self.edition,
+                locale: self.locale.to_string(),
+                advancement: Advancement { mode: self.advancement_mode },
+            },
+            branch: Uuid::new_v4(),
+            phase: Phase::Lobby,
+            revision: FIRST_REVISION,
+            sealed_seed: sealed_seed.ok_or_else(|| Refusal::internal("sealing failed"))?,
+            seeded: self.random_seed.is_some(),
+            position: 0,
+            last_receipt: None,
+        };
+        let seat = Seat::new(campaign, Membership::new(Role::Owner));
+        seat.campaign.insert(context.db, &context.caller.tenant, context.now)?;
+        seat.membership.save(context.db, id, &seat.campaign.owner)?;
+        Ok(CampaignView::from(&*context.scope.seat.insert(seat)))
+    }
+}
+
+/// Reads campaigns. `list` gives those that you are a member of. With `payload.campaign_id`: `get`
+/// gives one, with its revision and phase; `party` its shared inventory; `binding` your context in
+/// it; `resume` what a Host needs to pick it up again.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CampaignQuery {
+    #[serde(default)]
+    view: View,
+    #[serde(default)]
+    payload: Payload,
+    /// For `list`: text that a campaign must contain.
+    #[serde(default)]
+    query: Query,
+    #[serde(default)]
+    limit: Limit,
+    /// The `next_cursor` of the page before.
+    cursor: Option<Cursor>,
+}
+
+#[derive(
+    Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+enum View {
+    #[default]
+    List,
+    Get,
+    Party,
+    Resume,
+    Binding,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+struct Payload {
+    /// For `list`: only campaigns with this status, such as `active`.
+    status: Option<Text<0, 100>>,
+    #[serde(flatten)]
+    shared: QueryPayload,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Found {
+    List(Vec<CampaignView>),
+    Campaign(CampaignView),
+    Party {
+        #[serde(flatten)]
+        party: Party,
+        derived: Load,
+    },
+    Binding(Binding),
+    Resume(Resume),
+}
+
+/// What the party's inventory comes to.
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Load {
+    total_weight_oz: u64,
+    wallet_value_cp: u64,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Resume {
+    campaign: CampaignView,
+    branches: [Branch; 1],
+    current_branch: Branch,
+    manifest: Option<Notes>,
+    current_scene: Option<Notes>,
+    continuity: Option<Notes>,
+    resume_invariants: Invariants,
+}
+
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+struct Branch {
+    id: Uuid,
+    campaign_id: Uuid,
+    name: &'static str,
+    is_current: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Invariants {
+    discard_pre_restore_context: bool,
+    context_receipt_revision: i64,
+}
+
+impl From<&Seat> for Resume {
+    fn from(seat: &Seat) -> Self {
+        let Campaign { id: campaign_id, branch: id, revision, .. } = seat.campaign;
+        let branch = Branch { id, campaign_id, name: "main", is_current: true };
+        Self {
+            campaign: seat.into(),
+            branches: [branch],
+            current_branch: branch,
+            manifest: None,
+            current_scene: None,
+            continuity: None,
+            resume_invariants: Invariants {
+                discard_pre_restore_context: true,
+                context_receipt_revision: revision,
+            },
+        }
+    }
+}
+
+impl Tool for CampaignQuery {
+    type Domain = Dnd;
+    type Output = Facade<Found>;
+
+    const NAME: &str = "campaign_query";
+    const HINTS: Hints = Hints::READS;
+    const COMMON: &[&str] = &[IDENTITY];
+    const ACTIONS: &[&str] = View::VARIANTS;
+
+    fn normalise(&mut self) -> Result<(), Refusal> {
+        self.payload.shared.gather(&self.query, self.limit, &self.cursor);
+        Ok(())
+    }
+
+    fn action(&self) -> Option<&'static str> {
+        Some(self.view.into())
+    }
+
+    fn access(&self) -> Access {
+        if self.view == View::List { Access::Scan } else { Access::Read }
+    }
+
+    fn aim(&self) -> Aim {
+        let payload = &self.payload.shared;
+        let subject = match self.view {
+            View::List => Subject::Nothing,
+            _ => Subject::Campaign(payload.campaign_id),
+        };
+        Aim { subject, as_player: payload.is_for_a_player() }
+    }
+
+    fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
+        let found = match self.view {
+            View::List => return self.list(context),
+            View::Get => Found::Campaign(context.scope.seat()?.into()),
+            View::Party => Found::Party { party: Party::default(), derived: Load::default() },
+            View::Resume => Found::Resume(context.scope.seat()?.into()),
+            View::Binding => {
+                Found::Binding(Binding::new(context.scope.seat()?, spelt_by_caller(context))?)
+            }
+        };
+        let status = if let Found::Campaign(campaign) = &found { campaign.status } else { "ok" };
+        Ok(Facade { status, ..Facade::ok(self.view, found) })
+    }
+}
+
+impl CampaignQuery {
+    fn list(&self, context: &mut Context<Dnd>) -> Result<Facade<Found>, Refusal> {
+        let Payload { status, shared } = &self.payload;
+        let seats = Seat::all(context.db, &context.caller.tenant, &context.scope.principal)?;
+        let view = |seat: Seat| {
+            CampaignView::from(&Seat {
+                sees_all: seat.sees_all && !shared.is_for_a_player(),
+                ..seat
+            })
+        };
+        let mut views: Vec<_> = seats.into_iter().map(view).collect();
+        views.retain(|view| status.as_deref().is_none_or(|wanted| wanted == view.status));
+        let (views, paged) = shared.window().search(context, views)?;
+        Ok(Facade::ok(self.view, Found::List(views)).paged(paged))
+    }
+}

@@ -1,0 +1,202 @@
+//! Making and reading characters.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantNames};
+use uuid::Uuid;
+
+use super::{Facade, QueryPayload};
+use crate::{
+    gate::builtin::{Access, Context, Hints, Tool},
+    json::Text,
+    refusal::Refusal,
+    services::dnd::{
+        Dnd, SYSTEM,
+        arguments::{Aim, IDEMPOTENCY_KEY, IDENTITY, Subject},
+        character::{self, Card, Character, CharacterType, Notes},
+        paging::{Cursor, Limit, Query},
+        rules::sheet::Sheet,
+    },
+};
+
+const MOST_IN_A_BATCH: usize = 100;
+
+/// Creates a character from a sheet. For a DM, in the lobby.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CharacterCreateFrom {
+    mode: Mode,
+    payload: NewCharacter,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+enum Mode {
+    Direct,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewCharacter {
+    /// With an envelope, it can be left out.
+    campaign_id: Option<Uuid>,
+    /// Unique in the campaign.
+    name: Text<1, 256>,
+    /// The default is `pc`.
+    character_type: Option<CharacterType>,
+    player_name: Option<Text<0, 256>>,
+    summary: Option<Text<0, 65_536>>,
+    sheet: Option<Box<Sheet>>,
+    /// Free-form. `profile.dm_notes` is shown to DMs alone.
+    notes: Option<Notes>,
+}
+
+impl Tool for CharacterCreateFrom {
+    type Domain = Dnd;
+    type Output = Facade<Character>;
+
+    const NAME: &str = "character_create_from";
+    const HINTS: Hints = Hints::ADDS_ONCE;
+    const COMMON: &[&str] = &[IDENTITY, IDEMPOTENCY_KEY];
+    const ACTIONS: &[&str] = Mode::VARIANTS;
+
+    fn normalise(&mut self) -> Result<(), Refusal> {
+        self.payload.character_type.get_or_insert_default();
+        self.payload.name = self.payload.name.trim().parse().unwrap_or_default();
+        Ok(())
+    }
+
+    fn action(&self) -> Option<&'static str> {
+        Some(self.mode.into())
+    }
+
+    fn aim(&self) -> Aim {
+        Subject::Campaign(self.payload.campaign_id).into()
+    }
+
+    fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
+        let (new, seat) = (&self.payload, context.scope.seat()?);
+        let sheet = new.sheet.clone().unwrap_or_default().complete(seat.campaign.settings.edition);
+        let sheet = sheet.map_err(|why| {
+            Refusal::invalid("payload.sheet", format!("Invalid `payload.sheet`: {why}."))
+        })?;
+        let card = Card {
+            id: Uuid::new_v4(),
+            campaign_id: seat.campaign.id,
+            character_type: new.character_type.unwrap_or_default(),
+            name: new.name.to_string(),
+            player_name: new.player_name.as_deref().map(String::from),
+            summary: new.summary.as_deref().unwrap_or_default().into(),
+            revision: 1,
+            system_id: SYSTEM,
+        };
+        card.insert(context.db, &sheet, &new.notes.clone().unwrap_or_default())?;
+        Ok(Facade::ok(self.mode, character::get(context.db, seat, card.id)?))
+    }
+}
+
+/// Reads characters. `list` gives a campaign's, `get` the one in `payload.character_id`, and
+/// `batch` those in `payload.character_ids`. A sheet is shown to DMs, and to members who were
+/// granted `can_view_private`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CharacterQuery {
+    #[serde(default)]
+    view: View,
+    #[serde(default)]
+    payload: Payload,
+    /// For `list`: text that a character's card must contain.
+    #[serde(default)]
+    query: Query,
+    #[serde(default)]
+    limit: Limit,
+    /// The `next_cursor` of the page before.
+    cursor: Option<Cursor>,
+}
+
+#[derive(
+    Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+enum View {
+    Get,
+    Batch,
+    #[default]
+    List,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+struct Payload {
+    character_id: Option<Uuid>,
+    #[serde(default)]
+    #[schemars(length(max = MOST_IN_A_BATCH))]
+    character_ids: Vec<Uuid>,
+    #[serde(flatten)]
+    shared: QueryPayload,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Found {
+    One(Box<Character>),
+    Batch(Vec<Character>),
+    List(Vec<Card>),
+}
+
+impl Tool for CharacterQuery {
+    type Domain = Dnd;
+    type Output = Facade<Found>;
+
+    const NAME: &str = "character_query";
+    const HINTS: Hints = Hints::READS;
+    const COMMON: &[&str] = &[IDENTITY];
+    const ACTIONS: &[&str] = View::VARIANTS;
+
+    fn normalise(&mut self) -> Result<(), Refusal> {
+        let Payload { character_id, character_ids, shared } = &mut self.payload;
+        shared.gather(&self.query, self.limit, &self.cursor);
+        let needs = match self.view {
+            View::Get if character_id.is_none() => "`get` needs `payload.character_id`.".into(),
+            View::Batch if !(1..=MOST_IN_A_BATCH).contains(&character_ids.len()) => {
+                format!("`batch` needs 1 to {MOST_IN_A_BATCH} ids in `payload.character_ids`.")
+            }
+            _ => return Ok(()),
+        };
+        Err(Refusal::invalid("payload", needs))
+    }
+
+    fn action(&self) -> Option<&'static str> {
+        Some(self.view.into())
+    }
+
+    fn access(&self) -> Access {
+        if self.view == View::Get { Access::Read } else { Access::Scan }
+    }
+
+    fn aim(&self) -> Aim {
+        let Payload { character_id, shared, .. } = &self.payload;
+        let subject = match character_id.filter(|_| self.view == View::Get) {
+            Some(character) => Subject::Character(character, shared.campaign_id),
+            None => Subject::Campaign(shared.campaign_id),
+        };
+        Aim { subject, as_player: shared.is_for_a_player() }
+    }
+
+    fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
+        let Payload { character_id, character_ids, shared } = &self.payload;
+        let (seat, db) = (context.scope.seat()?, &mut *context.db);
+        let mut get = |id: &Uuid| character::get(db, seat, *id);
+        let found = match self.view {
+            View::Get => Found::One(get(&character_id.unwrap_or_default())?.into()),
+            View::Batch => Found::Batch(character_ids.iter().map(get).collect::<Result<_, _>>()?),
+            View::List => {
+                let cards = character::list(db, seat)?;
+                let (cards, paged) = shared.window().search(context, cards)?;
+                return Ok(Facade::ok(self.view, Found::List(cards)).paged(paged));
+            }
+        };
+        Ok(Facade::ok(self.view, found))
+    }
+}

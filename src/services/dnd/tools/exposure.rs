@@ -1,0 +1,218 @@
+//! The handshake by which SagaSmith Hosts find a tool before they call it.
+//!
+//! Every tool is always listed here, so an exposure is advice, and its revision stays 0.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantNames};
+use uuid::Uuid;
+
+use crate::{
+    clock::{SignedDuration, Time},
+    gate::builtin::{Access, Context, Hints, Tool},
+    json::{Int, Text},
+    policy::Name,
+    refusal::Refusal,
+    services::dnd::{
+        Dnd,
+        arguments::{Aim, IDENTITY, Subject},
+        binding::Binding,
+        campaign::Phase,
+        exposures::{Exposure, IDLE_LIFE},
+        paging::{Cursor, Offset, Paged, Query, Window},
+        spelt_by_caller,
+    },
+};
+
+/// Always at hand, so a search leaves them out.
+const CORE: [&str; 3] = ["exposure", "campaign_query", "game_phase"];
+
+/// Finds the tools that your role may use in the campaign's phase (`search`), and keeps a list of
+/// those you mean to use (`open`, `set`, `get`). It is advice: it grants nothing, and hides nothing.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ExposureTool {
+    action: Action,
+    campaign_id: Option<Uuid>,
+    /// From `open`. Without it, nothing is kept from one call to the next.
+    exposure_handle: Option<Text<0, 256>>,
+    /// For `search`: words that a tool's name or description must contain.
+    #[serde(default)]
+    query: Query,
+    /// For `set`.
+    #[serde(default)]
+    add_tool_ids: Vec<String>,
+    /// For `set`.
+    #[serde(default)]
+    remove_tool_ids: Vec<String>,
+    #[serde(default)]
+    limit: Int<1, 50, 20>,
+    #[serde(default)]
+    offset: Offset,
+    /// The `next_cursor` of the page before.
+    cursor: Option<Cursor>,
+}
+
+#[derive(
+    Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+enum Action {
+    Open,
+    Get,
+    Search,
+    Set,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Status {
+    exposure_id: Option<String>,
+    revision: u8,
+    campaign_id: Option<Uuid>,
+    principal_id: String,
+    phase: Phase,
+    loaded_tools: BTreeSet<&'static str>,
+    visible_tools: Vec<&'static str>,
+    authorization_fingerprint: Option<String>,
+    created_at: Time,
+    updated_at: Time,
+    expires_at: Time,
+    #[serde(flatten)]
+    more: More,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum More {
+    Opened {
+        exposure_handle: String,
+        catalog_effect: &'static str,
+        native_dynamic_tools: bool,
+    },
+    Searched {
+        matches: Vec<Match>,
+        #[serde(flatten)]
+        paged: Paged,
+    },
+    Set {
+        changed: bool,
+    },
+    Nothing {},
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Match {
+    tool_id: &'static str,
+    description: String,
+    loaded: bool,
+    #[schemars(with = "Vec<String>")]
+    roles: Vec<Name>,
+}
+
+impl Tool for ExposureTool {
+    type Domain = Dnd;
+    type Output = Status;
+
+    const NAME: &str = "exposure";
+    const HINTS: Hints = Hints::ADDS;
+    const COMMON: &[&str] = &[IDENTITY];
+    const ACTIONS: &[&str] = Action::VARIANTS;
+
+    fn normalise(&mut self) -> Result<(), Refusal> {
+        self.exposure_handle.take_if(|handle| handle.is_empty() || self.action == Action::Open);
+        Ok(())
+    }
+
+    fn action(&self) -> Option<&'static str> {
+        Some(self.action.into())
+    }
+
+    fn access(&self) -> Access {
+        Access::Read
+    }
+
+    fn aim(&self) -> Aim {
+        match (&self.exposure_handle, self.campaign_id) {
+            (Some(handle), campaign) => Subject::Exposure(handle.to_string(), campaign).into(),
+            (None, campaign) => campaign.map(Aim::from).unwrap_or_default(),
+        }
+    }
+
+    fn run(&self, context: &mut Context<Dnd>) -> Result<Status, Refusal> {
+        let (dnd, now, seat) = (context.domain, context.now, context.scope.seat.as_ref());
+        let mut handle = self.exposure_handle.as_deref().map(String::from);
+        let mut exposure = match &handle {
+            Some(handle) => dnd.exposures.find(context.caller, handle)?,
+            None => {
+                Exposure { campaign: self.campaign_id, loaded: <_>::default(), created_at: now }
+            }
+        };
+        let more = match self.action {
+            Action::Get => More::Nothing {},
+            Action::Search => self.search(context, &exposure)?,
+            Action::Set => self.set(dnd, &mut exposure)?,
+            Action::Open => More::Opened {
+                exposure_handle: handle.insert(format!("exp_{}", Uuid::new_v4().simple())).clone(),
+                catalog_effect: "guidance_only",
+                native_dynamic_tools: false,
+            },
+        };
+        handle.iter().for_each(|it| dnd.exposures.keep(context.caller, it, exposure.clone()));
+        let principal = spelt_by_caller(context);
+        let binding = seat.map(|seat| Binding::new(seat, principal)).transpose()?;
+        Ok(Status {
+            exposure_id: handle,
+            revision: 0,
+            campaign_id: seat.map(|seat| seat.campaign.id),
+            principal_id: principal.into(),
+            phase: seat.map_or(Phase::Lobby, |seat| seat.campaign.phase),
+            loaded_tools: exposure.loaded,
+            visible_tools: dnd.catalog.iter().map(|(name, _)| *name).collect(),
+            authorization_fingerprint: binding.map(Binding::into_authorization_fingerprint),
+            created_at: exposure.created_at,
+            updated_at: now,
+            expires_at: now.plus(SignedDuration::try_from(IDLE_LIFE).unwrap_or_default()),
+            more,
+        })
+    }
+}
+
+impl ExposureTool {
+    fn search(&self, context: &Context<Dnd>, exposure: &Exposure) -> Result<More, Refusal> {
+        let (policy, standing) = (context.permit.policy(), context.permit.standing());
+        let query = self.query.to_lowercase();
+        let is_wanted = |(name, description): &&(&str, String)| {
+            let text = format!("{name} {description}").to_lowercase();
+            !CORE.contains(name)
+                && query.split_whitespace().all(|word| text.contains(word))
+                && policy.could_allow(name, None, standing)
+        };
+        let describe = |(name, description): &(&'static str, String)| Match {
+            tool_id: name,
+            description: description.clone(),
+            loaded: exposure.loaded.contains(name),
+            roles: policy.roles_for(name, None, standing),
+        };
+        let matches = context.domain.catalog.iter().filter(is_wanted).map(describe).collect();
+        let (limit, offset, cursor) = (self.limit.get(), self.offset.get(), self.cursor.as_deref());
+        let (matches, paged) =
+            Window { query: &query, limit, offset, cursor }.cut(context, matches)?;
+        Ok(More::Searched { matches, paged })
+    }
+
+    fn set(&self, dnd: &Dnd, exposure: &mut Exposure) -> Result<More, Refusal> {
+        let before = exposure.loaded.clone();
+        for wanted in &self.add_tool_ids {
+            let (name, _) =
+                dnd.catalog.iter().find(|(name, _)| name == wanted).ok_or_else(|| {
+                    Refusal::invalid("add_tool_ids", format!("There is no tool `{wanted:.100}`."))
+                })?;
+            exposure.loaded.insert(name);
+        }
+        exposure.loaded.retain(|name| self.remove_tool_ids.iter().all(|gone| gone != name));
+        Ok(More::Set { changed: exposure.loaded != before })
+    }
+}

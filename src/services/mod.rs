@@ -1,0 +1,4 @@
+//! What is behind the gate. No service imports another.
+
+pub mod dnd;
+pub mod worlds;
