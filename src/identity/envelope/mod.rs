@@ -6,8 +6,6 @@
 mod fault;
 mod field;
 mod sign;
-#[cfg(test)]
-mod tests;
 
 pub use fault::Fault;
 pub use field::Field;

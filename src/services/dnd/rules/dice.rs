@@ -1,6 +1,6 @@
 //! Dice expressions: sums of `NdS` and whole numbers.
 
-use std::{ops::RangeInclusive, str::FromStr};
+use std::{fmt, ops::RangeInclusive, str::FromStr};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -49,9 +49,21 @@ impl TryFrom<String> for Expression {
     }
 }
 
+/// One spelling for each roll, so that a policy on `1d100` cannot be dodged with `D0100`.
 impl From<Expression> for String {
     fn from(expression: Expression) -> Self {
-        expression.text
+        let spell =
+            |(sign, term): &(i64, Term)| format!("{}{term}", if *sign < 0 { '-' } else { '+' });
+        String::from_iter(expression.terms.iter().map(spell)).trim_start_matches('+').into()
+    }
+}
+
+impl fmt::Display for Term {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Dice { count, sides } => write!(f, "{count}d{sides}"),
+            Self::Number(number) => number.fmt(f),
+        }
     }
 }
 
@@ -67,7 +79,7 @@ fn term(text: &str) -> Result<Term, String> {
 
 fn number<N>(digits: &str, range: RangeInclusive<N>, what: &str) -> Result<N, String>
 where
-    N: FromStr + PartialOrd + std::fmt::Display,
+    N: FromStr + PartialOrd + fmt::Display,
 {
     digits.parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
         let (least, most) = (range.start(), range.end());
@@ -82,11 +94,11 @@ impl Expression {
         for &(sign, term) in &self.terms {
             detail += if sign < 0 { " -" } else { " +" };
             let (value, shown) = match term {
-                Term::Number(number) => (number.into(), number.to_string()),
+                Term::Number(number) => (number.into(), term.to_string()),
                 Term::Dice { count, sides } => {
                     let dice: Vec<_> = (0..count).map(|_| stream.roll(sides)).collect();
                     rolls.extend(&dice);
-                    (dice.iter().sum::<i64>(), format!("{count}d{sides}{dice:?}"))
+                    (dice.iter().sum::<i64>(), format!("{term}{dice:?}"))
                 }
             };
             detail += &shown;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::IntoDeserializer};
 use serde_json::{Map, Value};
 use strum::VariantArray;
 
@@ -71,7 +71,9 @@ parts! {
         /// The campaign's.
         edition: Option<Edition>,
         progression: Progression,
+        #[serde(deserialize_with = "by_word")]
         abilities: BTreeMap<Ability, AbilityEntry>,
+        #[serde(deserialize_with = "by_word")]
         skills: BTreeMap<Skill, SkillEntry>,
         combat: Combat,
         traits: Traits,
@@ -212,6 +214,17 @@ impl Inventory {
         let id = self.equipment_slots.get(&slot)?.as_deref()?;
         self.items.iter().find(|item| &*item.id == id)
     }
+}
+
+/// Reads the keys as text first, so that an error further in can name its key.
+fn by_word<'de, D, K, V>(source: D) -> Result<BTreeMap<K, V>, D::Error>
+where
+    D: Deserializer<'de>,
+    K: Deserialize<'de> + Ord,
+    V: Deserialize<'de>,
+{
+    let entry = |(word, value): (String, V)| Ok((K::deserialize(word.into_deserializer())?, value));
+    BTreeMap::<String, V>::deserialize(source)?.into_iter().map(entry).collect()
 }
 
 fn fill<K: VariantArray + Ord + Copy, V: Default>(entries: &mut BTreeMap<K, V>) {

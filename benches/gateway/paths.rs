@@ -1,0 +1,134 @@
+//! The calls that are measured. Each has a gateway of its own, with audit on and writes synced.
+
+use std::rc::Rc;
+
+use crate::{
+    load::{CONNECTIONS, Caller, Exchange, Path},
+    nginx::{self, Nginx, UPSTREAM_TEXT},
+    support::*,
+};
+
+pub const BASELINE: &str = "nginx, no checks";
+
+type SetUp = fn(&Nginx) -> Path;
+
+pub const ALL: &[(&str, SetUp)] = &[
+    (BASELINE, baseline),
+    ("keyed read", keyed_read),
+    ("delegated read", delegated_read),
+    ("delegated write", delegated_write),
+];
+
+/// The limits are counted as ever, and set too high to be met.
+const LIMITS: &str = "[limits]\nrequests_per_minute = 50_000_000\n";
+
+fn baseline(upstream: &Nginx) -> Path {
+    let proxy = nginx::proxy(upstream);
+    let exchange =
+        || (request("/mcp", &[], "search", json!({ "count": 3 }), None), UPSTREAM_TEXT.into());
+    let callers = callers(|_| repeating(exchange()));
+    Path {
+        address: proxy.address.clone(),
+        pid: proxy.process.0.id(),
+        callers,
+        _keep: Box::new(proxy),
+    }
+}
+
+/// `get_element` with key and PIN, over a thousand Characters.
+fn keyed_read(_: &Nginx) -> Path {
+    let gateway = Gateway::on(Home::with_config(LIMITS));
+    let world = World::new(&gateway);
+    let exchange = |number: u32| {
+        let name = format!("Keeper {number}");
+        let character =
+            json!({ "name": name, "description": "Tends the light. ".repeat(8), "level": 3 });
+        let arguments =
+            json!({ "type": "character", "id": world.owner.create("character", character) });
+        let headers = [("api-key", &*world.key), ("api-pin", PIN)];
+        (request("/mcp", &headers, "get_element", arguments, None), format!("{name}\""))
+    };
+    let exchanges: Rc<[Exchange]> = (0..1000).map(exchange).collect();
+    let callers = callers(|connection| {
+        let exchanges = exchanges.clone();
+        move |done| exchanges[(connection * 31 + done as usize) % exchanges.len()].clone()
+    });
+    through(gateway, callers)
+}
+
+/// `campaign_query` with a fresh envelope, a durable nonce and a signed receipt.
+fn delegated_read(_: &Nginx) -> Path {
+    at_tables(|table, _| {
+        (delegated(table, "campaign_query", table.query()), "gateway_signature".into())
+    })
+}
+
+/// `dnd_dice_roll`, with all that and a synced write.
+fn delegated_write(_: &Nginx) -> Path {
+    at_tables(|table, done| {
+        let roll = json!({
+            "campaign_id": table.id, "expression": "2d6+3", "idempotency_key": unique(),
+            "expected_campaign_revision": 2 + done,
+        });
+        (delegated(table, "dnd_dice_roll", roll), format!("\"campaign_revision\":{},", 3 + done))
+    })
+}
+
+fn at_tables(next: fn(&Table, u64) -> Exchange) -> Path {
+    let gateway = Gateway::on(Home::with_config(LIMITS));
+    let callers = callers(|_| {
+        let table = Table::new(&gateway);
+        move |done| next(&table, done)
+    });
+    through(gateway, callers)
+}
+
+fn delegated(table: &Table, tool: &str, arguments: Value) -> Request {
+    let envelope = table.host.v2(PLAYER, &table.id, tool, json!({}));
+    request("/dnd/mcp", &[], tool, arguments, Some(envelope))
+}
+
+type Request = http::Request<http_body_util::Full<bytes::Bytes>>;
+
+fn request(
+    path: &str,
+    headers: &[(&str, &str)],
+    tool: &str,
+    arguments: Value,
+    envelope: Option<Value>,
+) -> Request {
+    let envelope =
+        envelope.map(|it| format!(r#","sagasmith_auth_context":{it}"#)).unwrap_or_default();
+    let meta = format!(
+        r#"{{"io.modelcontextprotocol/protocolVersion":"{MODERN}","io.modelcontextprotocol/clientCapabilities":{{}}{envelope}}}"#
+    );
+    let params = format!(r#"{{"name":"{tool}","arguments":{arguments},"_meta":{meta}}}"#);
+    let usual = [
+        ("host", "127.0.0.1"),
+        ("content-type", "application/json"),
+        ("accept", "application/json, text/event-stream"),
+        ("mcp-protocol-version", MODERN),
+        ("mcp-method", "tools/call"),
+        ("mcp-name", tool),
+    ];
+    let add = |request: http::request::Builder, (name, value): &(&str, &str)| {
+        request.header(*name, *value)
+    };
+    let body = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}"#);
+    usual.iter().chain(headers).fold(http::Request::post(path), add).body(body.into()).unwrap()
+}
+
+fn repeating(exchange: Exchange) -> impl Fn(u64) -> Exchange {
+    move |_| exchange.clone()
+}
+
+fn callers<N: Fn(u64) -> Exchange + 'static>(make: impl Fn(usize) -> N) -> Vec<Rc<Caller>> {
+    (0..CONNECTIONS)
+        .map(|number| Rc::new(Caller { next: Box::new(make(number)), done: 0.into() }))
+        .collect()
+}
+
+fn through(gateway: Gateway, callers: Vec<Rc<Caller>>) -> Path {
+    let (address, pid) = (gateway.server.address().into(), gateway.server.process.0.id());
+    Path { address, pid, callers, _keep: Box::new(gateway) }
+}

@@ -1,0 +1,72 @@
+//! What the tests and the benchmark share. All of it goes through the binary and its sockets.
+
+mod client;
+mod host;
+mod process;
+mod table;
+mod world;
+
+pub use client::*;
+pub use host::*;
+pub use process::*;
+pub use serde_json::{Value, json};
+pub use table::*;
+pub use world::*;
+
+/// A home with its server running. The server is the first to be dropped.
+pub struct Gateway {
+    pub server: Server,
+    pub home: Home,
+}
+
+impl Gateway {
+    pub fn new() -> Self {
+        Self::on(Home::new())
+    }
+
+    /// With a Host, so that the first start has nothing to set up.
+    pub fn on(mut home: Home) -> Self {
+        home.variables.push(("HOST_SECRET", unique()));
+        home.run("host add web --secret-env HOST_SECRET");
+        Self { server: home.serve(), home }
+    }
+
+    pub fn host(&self) -> Host {
+        let (_, secret) =
+            self.home.variables.iter().find(|(name, _)| *name == "HOST_SECRET").unwrap();
+        Host { secret: secret.clone() }
+    }
+
+    pub fn client(&self, path: &str) -> Client {
+        Client::new(format!("{}{path}", self.server.base))
+    }
+
+    pub fn service_key(&self, service: &str, principal: &str) -> String {
+        self.home.get(&format!("key create --service {service} --principal {principal}"), "key")
+    }
+
+    /// The default tenant's audit records, as far as they are stored.
+    pub fn records(&self) -> Vec<Value> {
+        let lines = self.home.text("audit tail -n 100000");
+        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// The newest record that fits, once there is one.
+    #[track_caller]
+    pub fn record(&self, fits: impl Fn(&Value) -> bool) -> Value {
+        eventually("the record is stored", || self.records().into_iter().rfind(&fits))
+    }
+}
+
+/// Runs `work` on so many threads at once.
+pub fn at_once<T: Send>(threads: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let start = std::sync::Barrier::new(threads);
+    let run = |number| {
+        start.wait();
+        work(number)
+    };
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..threads).map(|number| scope.spawn(move || run(number))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
