@@ -161,6 +161,27 @@ fn a_write_whose_record_cannot_be_stored_leaves_nothing_behind() {
 }
 
 #[test]
+fn a_write_that_was_waiting_its_turn_is_judged_again() {
+    let gateway = Gateway::new();
+    for (meanwhile, why) in [
+        (
+            "UPDATE campaign_members SET role = 'observer' WHERE role = 'player'",
+            "yours is observer",
+        ),
+        ("UPDATE campaigns SET phase = 'lobby'", "the phase is lobby"),
+        ("UPDATE campaigns SET revision = 9", "Stale revision"),
+        ("UPDATE keys SET revoked_at = 1", "revoked"),
+    ] {
+        let table = Table::new(&gateway);
+        let player = table.client.key(&gateway.service_key("dnd", PLAYER));
+        table.set_phase(DM, "play").ok();
+        let check =
+            table.guarded("expected_campaign_revision", json!({ "dc": 1, "ability_score": 9 }));
+        gateway.home.sql_before(meanwhile, || player.call("dnd_check", check)).refused(why);
+    }
+}
+
+#[test]
 fn a_retry_is_answered_after_the_phase_has_moved_on() {
     let gateway = Gateway::new();
     let table = Table::new(&gateway);

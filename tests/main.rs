@@ -7,6 +7,7 @@ mod commands;
 mod elements;
 mod envelopes;
 mod limits;
+mod peers;
 mod pins;
 mod policies;
 mod properties;

@@ -87,16 +87,32 @@ impl Home {
 
     /// Changes the database behind the gateway's back.
     pub fn sql(&self, statements: &str) {
-        match &self.database_url {
+        self.sql_before(statements, || ());
+    }
+
+    /// The same, holding the write lock until `write` has had time to queue up behind it.
+    pub fn sql_before<T: Send>(&self, statements: &str, write: impl FnOnce() -> T + Send) -> T {
+        let mut run: Box<dyn FnMut(&str)> = match &self.database_url {
             Some(url) => {
                 let mut client = postgres::Client::connect(url, postgres::NoTls).unwrap();
-                client.batch_execute(statements).unwrap();
+                let lock =
+                    "pg_advisory_xact_lock(hashtext('loregate'), hashtext(current_schema()))";
+                client.batch_execute(&format!("BEGIN; SELECT {lock}")).unwrap();
+                Box::new(move |sql| client.batch_execute(sql).unwrap())
             }
             None => {
-                let database = rusqlite::Connection::open(self.path().join("data/loregate.db"));
-                database.unwrap().execute_batch(statements).unwrap();
+                let file =
+                    rusqlite::Connection::open(self.path().join("data/loregate.db")).unwrap();
+                file.execute_batch("BEGIN IMMEDIATE").unwrap();
+                Box::new(move |sql| file.execute_batch(sql).unwrap())
             }
-        }
+        };
+        thread::scope(|scope| {
+            let write = scope.spawn(write);
+            thread::sleep(Duration::from_millis(200));
+            run(&format!("{statements}; COMMIT"));
+            write.join().unwrap()
+        })
     }
 
     pub fn serve(&self) -> Server {

@@ -131,14 +131,14 @@ struct Payload {
 #[serde(untagged)]
 pub enum Found {
     List(Vec<CampaignView>),
-    Campaign(CampaignView),
+    Campaign(Box<CampaignView>),
     Party {
         #[serde(flatten)]
         party: Party,
         derived: Load,
     },
     Binding(Binding),
-    Resume(Resume),
+    Resume(Box<Resume>),
 }
 
 /// What the party's inventory comes to.
@@ -226,9 +226,9 @@ impl Tool for CampaignQuery {
     fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
         let found = match self.view {
             View::List => return self.list(context),
-            View::Get => Found::Campaign(context.scope.seat()?.into()),
+            View::Get => Found::Campaign(Box::new(context.scope.seat()?.into())),
             View::Party => Found::Party { party: Party::default(), derived: Load::default() },
-            View::Resume => Found::Resume(context.scope.seat()?.into()),
+            View::Resume => Found::Resume(Box::new(context.scope.seat()?.into())),
             View::Binding => {
                 Found::Binding(Binding::new(context.scope.seat()?, spelt_by_caller(context))?)
             }
