@@ -13,18 +13,20 @@
 //! | [`policy`] | Rules in, decision out |
 //! | [`store`] | Connections, transactions and migrations |
 //! | [`mcp`] | The wire |
-//! | [`json`], [`keyring`], [`refusal`], [`clock`] | What all of them use |
+//! | [`json`], [`keyring`], [`outbound`], [`refusal`], [`files`], [`clock`] | What all of them use |
 
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
 
 pub mod audit;
 pub mod cli;
 pub mod clock;
+pub mod files;
 pub mod gate;
 pub mod identity;
 pub mod json;
 pub mod keyring;
 pub mod mcp;
+pub mod outbound;
 pub mod policy;
 pub mod refusal;
 pub mod server;

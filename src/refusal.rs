@@ -1,6 +1,6 @@
 //! Why a request was not served. The gate renders a refusal in each caller's dialect.
 
-use std::{borrow::Cow, fmt::Display};
+use std::{borrow::Cow, fmt::Display, sync::Arc};
 
 /// A message may quote the caller's input, so its length needs a limit of its own.
 const MESSAGE_CHARS: usize = 600;
@@ -26,6 +26,10 @@ pub enum Kind {
     Invalid,
     InvalidLink,
     UnknownTool,
+    /// A cursor, task, state or other parameter that names nothing.
+    InvalidParams,
+    HeaderMismatch,
+    UnknownSession,
     NotFound,
     IdConflict,
     StaleRevision,
@@ -33,7 +37,9 @@ pub enum Kind {
     RateLimited,
     TooLarge,
     TimedOut,
+    Cancelled,
     Busy,
+    UpstreamFailed,
     Internal,
 }
 
@@ -48,6 +54,7 @@ struct Details {
     param: Option<String>,
     rule: Option<Cow<'static, str>>,
     retry_after: Option<u64>,
+    roles: Vec<Arc<str>>,
 }
 
 impl Kind {
@@ -62,6 +69,7 @@ impl Kind {
             param: None,
             rule: None,
             retry_after: None,
+            roles: Vec::new(),
         }))
     }
 }
@@ -93,6 +101,16 @@ impl Refusal {
     pub fn retry_in(mut self, seconds: u64) -> Self {
         self.0.retry_after = Some(seconds.max(1));
         self
+    }
+
+    /// Names the roles, any of which would have been enough.
+    pub fn for_want_of(mut self, roles: Vec<Arc<str>>) -> Self {
+        self.0.roles = roles;
+        self
+    }
+
+    pub fn roles_wanted(&self) -> &[Arc<str>] {
+        &self.0.roles
     }
 
     pub fn kind(&self) -> Kind {

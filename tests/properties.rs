@@ -93,7 +93,7 @@ proptest! {
     fn arguments_reach_the_service_byte_for_byte(value in any_json(), pretty: bool) {
         let arguments = json!({ "a": value });
         let arguments = if pretty { format!("{arguments:#}") } else { arguments.to_string() };
-        let Body::One(Ok(Message::Request(_, request))) = mcp::parse(call_with(&arguments).as_bytes(), None, 1) else {
+        let Body::One(Ok(Message::Request(request))) = mcp::parse(call_with(&arguments).as_bytes(), None, 1) else {
             return Err(TestCaseError::fail("refused"));
         };
         let received = request.arguments.unwrap();

@@ -15,6 +15,8 @@ pub enum Outcome {
     Refused,
     /// The caller went away before there was an answer.
     Abandoned,
+    /// It was allowed, as an earlier record says, and then its upstream gave no answer.
+    Failed,
 }
 
 #[derive(Default, Serialize)]
@@ -22,6 +24,8 @@ pub struct Entry<'a> {
     pub at: Time,
     pub service: &'a str,
     pub operation: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<&'a str>,
     pub outcome: Outcome,
@@ -32,7 +36,7 @@ pub struct Entry<'a> {
     pub rule: Option<&'a str>,
     #[serde(flatten)]
     pub standing: Option<&'a Standing>,
-    /// The id of the key or Host.
+    /// The id of the key, issuer or Host.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credential_id: Option<Uuid>,
     #[serde(skip_serializing_if = "Option::is_none")]

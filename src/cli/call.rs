@@ -3,23 +3,30 @@
 use std::{env, sync::Arc};
 
 use anyhow::{Context as _, bail, ensure};
+use http::{HeaderMap, HeaderName};
+use http_body_util::BodyExt;
 use serde_json::{Value, json};
 
 use super::{Context, hosts, output};
 use crate::{
     clock::Time,
-    gate::Arrival,
-    identity::{self, Presented, envelope::Draft, hosts::Secret},
+    gate::{Arrival, Endpoint},
+    identity::{
+        self, Presented,
+        envelope::{Draft, Purpose, campaign_in, revision_in},
+        hosts::Secret,
+    },
     json::{self, Bounds, Raw},
-    keyring::DigestKey,
+    keyring::{DigestKey, new_secret},
     mcp::{self, Mirrors, Trace, Version, meta},
-    server::{Gateway, environment_secret},
+    outbound::{Pool, Url},
+    server::{Duty, Gateway, environment_secret},
     services::worlds,
 };
 
 #[derive(clap::Args)]
 pub struct Call {
-    /// `worlds` or `dnd`
+    /// `worlds`, `dnd`, an upstream or a bundle
     service: String,
     tool: String,
     /// A JSON object
@@ -28,6 +35,9 @@ pub struct Call {
     /// A world key or service key [default: OW_API_KEY for `worlds`, else LOREGATE_KEY]
     #[arg(long)]
     key: Option<String>,
+    /// A JWT from the tenant's issuer
+    #[arg(long, env = "LOREGATE_TOKEN", hide_env_values = true)]
+    token: Option<String>,
     /// A PIN or seat secret
     #[arg(long, env = "OW_API_PIN", hide_env_values = true)]
     pin: Option<String>,
@@ -47,27 +57,34 @@ pub struct Call {
     #[arg(long, requires = "requester", value_name = "ID")]
     character: Option<String>,
     /// Send the call to this MCP endpoint [default: answer it from the home, with no server]
-    #[arg(long)]
-    url: Option<String>,
+    #[arg(long, value_parser = |text: &str| Url::try_from(text.to_owned()))]
+    url: Option<Url>,
 }
 
 impl Call {
     pub(super) async fn run(self, context: Context) -> anyhow::Result<()> {
         json::check(&self.arguments, Bounds::BODY).context("the arguments are refused")?;
         let gateway = Gateway::new(context.home.clone())?;
-        let target = gateway.mcp_endpoint(&self.service)?.profile.audience.envelope_target.clone();
+        let endpoint = gateway.mcp_endpoint(&context.tenant, &self.service)?;
         let envelope = match &self.requester {
             Some(requester) => {
+                let target = endpoint.profile.audience.envelope_target.as_ref();
                 let target = target.context("this service takes keys, not envelopes")?;
-                Some(self.sign(&context, &target, requester).await?)
+                Some(self.sign(&context, target, requester).await?)
             }
             None => None,
         };
         let (body, presented) = (self.body(envelope)?, self.presented());
         let reply = match &self.url {
-            Some(url) => tokio::task::block_in_place(|| self.post(url, &presented, &body))?,
+            Some(url) => self.post(url, &presented, body).await?,
             None => {
-                self.answer_here(gateway, Arrival::local(context.tenant, presented), &body).await?
+                self.answer_here(
+                    gateway,
+                    &endpoint,
+                    Arrival::local(context.tenant, presented),
+                    &body,
+                )
+                .await?
             }
         };
         print(&reply, context.out.json)
@@ -78,7 +95,7 @@ impl Call {
         let key = self.key.clone().or_else(|| env::var(variable).ok());
         let key = key.filter(|key| !key.is_empty() && self.requester.is_none());
         let pin = self.pin.clone().filter(|pin| !pin.is_empty() && self.service == worlds::SERVICE);
-        Presented { key, pin, ..Presented::default() }
+        Presented { key, pin, bearer: self.token.clone(), ..Presented::default() }
     }
 
     async fn sign(
@@ -88,17 +105,14 @@ impl Call {
         requester: &str,
     ) -> anyhow::Result<Value> {
         let arguments: Value = serde_json::from_str(&self.arguments)?;
-        let first_of = |places: [&str; 2]| places.into_iter().find_map(|at| arguments.pointer(at));
-        let campaign = first_of(["/campaign_id", "/payload/campaign_id"]).and_then(Value::as_str);
-        let revision = first_of(["/expected_revision", "/expected_campaign_revision"]);
         let draft = Draft {
+            purpose: Purpose { service, operation: &self.tool, requester, tenant: "" },
             issuer: &self.issuer,
-            service,
-            operation: &self.tool,
-            requester,
-            campaign: self.campaign.as_deref().or(campaign).unwrap_or("local:cli"),
+            acting_host: &self.issuer,
+            campaign: self.campaign.as_deref().or(campaign_in(&arguments)).unwrap_or("local:cli"),
             character: self.character.as_deref(),
-            base_revision: revision.and_then(Value::as_u64).unwrap_or(0),
+            room_turn: &new_secret("turn-"),
+            base_revision: revision_in(&arguments).unwrap_or(0),
         };
         let signed = draft.sign(&self.signing_key(context).await?, Time::now());
         signed.context("cannot make the envelope")
@@ -133,29 +147,49 @@ impl Call {
     async fn answer_here(
         &self,
         gateway: Gateway,
+        endpoint: &Endpoint,
         arrival: Arrival,
         body: &str,
     ) -> anyhow::Result<Vec<u8>> {
-        let (gateway, body) = (gateway.start().await?, mcp::parse(body.as_bytes(), None, 1));
-        let endpoint = gateway.mcp_endpoint(&self.service)?;
+        if self.requester.is_some() {
+            gateway.adopt_environment_secret().await?;
+        }
+        let (gateway, body) =
+            (gateway.start(Duty::OneCaller).await?, mcp::parse(body.as_bytes(), None, 1));
         let answer = endpoint.answer(&Arc::new(arrival), body, &Trace::default()).await;
         gateway.stop().await?;
         Ok(answer.body.map(|reply| reply.json).unwrap_or_default())
     }
 
-    fn post(&self, url: &str, presented: &Presented, body: &str) -> anyhow::Result<Vec<u8>> {
-        // A redirect would carry the credentials to another address.
-        let config = ureq::post(url).config().http_status_as_error(false).max_redirects(0);
-        let mut request = (config.build().content_type("application/json"))
-            .header("accept", "application/json")
-            .header(Mirrors::VERSION, Version::Modern.as_str())
-            .header(Mirrors::METHOD, mcp::Method::CallTool.as_str())
-            .header(Mirrors::NAME, &*Mirrors::encode(&self.tool));
-        for (name, value) in [("api-key", &presented.key), ("api-pin", &presented.pin)] {
-            request = value.iter().fold(request, |request, value| request.header(name, value));
+    async fn post(
+        &self,
+        url: &Url,
+        presented: &Presented,
+        body: String,
+    ) -> anyhow::Result<Vec<u8>> {
+        let (name, bearer) = (
+            Mirrors::encode(&self.tool),
+            presented.bearer.as_ref().map(|it| format!("Bearer {it}")),
+        );
+        let mut headers = HeaderMap::new();
+        for (name, value) in [
+            ("content-type", Some("application/json")),
+            ("accept", Some("application/json")),
+            (Mirrors::VERSION, Some(Version::Modern.as_str())),
+            (Mirrors::METHOD, Some(mcp::Method::CallTool.as_str())),
+            (Mirrors::NAME, Some(&name)),
+            ("api-key", presented.key.as_deref()),
+            ("api-pin", presented.pin.as_deref()),
+            ("authorization", bearer.as_deref()),
+        ] {
+            let value =
+                value.map(str::parse).transpose().with_context(|| format!("cannot send {name}"))?;
+            headers.extend(value.map(|value| (HeaderName::from_static(name), value)));
         }
-        let response = request.send(body).with_context(|| format!("cannot reach {url}"));
-        Ok(response?.into_body().into_with_config().limit(u64::MAX).read_to_vec()?)
+        let response = Pool::new(url, None, usize::MAX)?
+            .send(http::Method::POST, headers, body.into())
+            .await?;
+        Ok(response.collect().await?.to_bytes().into())
     }
 }
 
@@ -173,6 +207,13 @@ fn print(reply: &[u8], whole: bool) -> anyhow::Result<()> {
         "{}",
         text("/result/content/0/text")
     );
-    let data = result.get("structuredContent").unwrap_or(result);
-    if whole { Ok(()) } else { format!("{data:#}").lines().try_for_each(output::line) }
+    let blocks = result.get("content").and_then(Value::as_array).into_iter().flatten();
+    let shown = match (
+        result.get("structuredContent"),
+        blocks.map(|it| it.get("text")?.as_str()).collect::<Option<Vec<_>>>(),
+    ) {
+        (None, Some(texts)) if !texts.is_empty() => texts.join("\n"),
+        (data, _) => format!("{:#}", data.unwrap_or(result)),
+    };
+    if whole { Ok(()) } else { shown.lines().try_for_each(output::line) }
 }

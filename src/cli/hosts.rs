@@ -62,6 +62,9 @@ pub struct SecretSource {
 
 #[derive(clap::Args)]
 pub struct ReachOptions {
+    /// Call only this service: `dnd`, an upstream or a bundle. Repeatable [default at first: dnd]
+    #[arg(long = "service", value_name = "SERVICE")]
+    services: Vec<Slug>,
     /// Vouch only for principals that start with this, such as `user:`. Repeatable
     #[arg(long = "principal-prefix", value_name = "PREFIX")]
     prefixes: Vec<String>,
@@ -151,7 +154,10 @@ impl SecretSource {
 
 impl ReachOptions {
     fn apply(self, change: &mut Change, mut host: Host) -> anyhow::Result<Host> {
-        let Reach { issuers, principal_prefixes, v1, .. } = &mut host.reach;
+        let Reach { services, issuers, principal_prefixes, v1 } = &mut host.reach;
+        if !self.services.is_empty() {
+            *services = self.services.iter().map(Slug::to_string).collect();
+        }
         ensure!(
             !self.prefixes.iter().any(String::is_empty),
             "for an empty prefix, use --any-principal"

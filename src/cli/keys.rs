@@ -4,29 +4,35 @@ use anyhow::{Context as _, ensure};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Context, output};
+use super::{
+    Context, output,
+    roles::{self, Role},
+};
 use crate::{
     identity::{
-        Principal,
+        Principal, Tenant, accounts,
         keys::{self, Grant, Key, KeyKind},
+        tenants::Slug,
     },
     json::Text,
-    server::Change,
-    services::dnd,
+    policy::Name,
+    server::{Change, Gateway},
+    services::{dnd, worlds},
 };
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Make a service key, with which any MCP client calls one service as one principal
     Create {
+        /// `dnd`, an upstream or a bundle
         #[arg(long)]
-        service: String,
+        service: Slug,
         /// Whom the key stands for, such as user:ada
         #[arg(long)]
         principal: Principal,
         /// A role for the service's policy. On `dnd` the role comes from the campaign. Repeatable
         #[arg(long = "role", value_name = "ROLE")]
-        roles: Vec<Text<1, 100>>,
+        roles: Vec<Role>,
         /// A label
         #[arg(long)]
         name: Option<Text<0, 80>>,
@@ -44,16 +50,11 @@ impl Command {
     ) -> anyhow::Result<()> {
         match self {
             Self::Create { service, principal, roles, name } => {
-                ensure!(
-                    service == dnd::SERVICE,
-                    "service keys are for `dnd`. For a world, see `loregate world key`"
-                );
-                if !roles.is_empty() {
-                    output::note(
-                        "On `dnd` the role comes from the campaign: --role has no effect.",
-                    );
-                }
-                let grant = Grant::new(KeyKind::Service, &service, principal.trim().into());
+                let roles = check_service(&Gateway::new(home.clone())?, &tenant, &service, &roles)?;
+                let grant = Grant {
+                    roles,
+                    ..Grant::new(KeyKind::Service, service.as_str(), principal.trim().into())
+                };
                 let create = move |change: &mut Change| {
                     let name = name.unwrap_or_default();
                     let minted = keys::mint(change.db, change.ring, change.tenant, &grant, &name)?;
@@ -80,15 +81,36 @@ impl Command {
     }
 }
 
+/// Returns the roles that the key will carry.
+fn check_service(
+    gateway: &Gateway,
+    tenant: &Tenant,
+    service: &Slug,
+    roles: &[Role],
+) -> anyhow::Result<Vec<Name>> {
+    ensure!(
+        ![worlds::SERVICE, accounts::SERVICE].contains(&service.as_str()),
+        "service keys are for `dnd` and upstreams. For a world, see `loregate world key`"
+    );
+    if service.as_str() == dnd::SERVICE && !roles.is_empty() {
+        output::note("On `dnd` the role comes from the campaign: --role has no effect.");
+        return Ok(Vec::new());
+    }
+    if let Err(missing) = gateway.endpoint(tenant, service.as_str()) {
+        output::note(format_args!("The key opens nothing yet: {missing}."));
+    }
+    Ok(roles::named(gateway, tenant, service, roles))
+}
+
 fn row(key: &Key) -> Value {
-    let Grant { kind, service, principal, scope, world, .. } = &key.grant;
+    let Grant { kind, service, principal, roles, scope, world, .. } = &key.grant;
     let state = match key {
         Key { revoked: true, .. } => "revoked",
         Key { suspended: true, .. } => "suspended",
         _ => "active",
     };
     json!({
-        "id": key.id, "kind": kind, "service": service, "principal": principal, "world": world,
+        "id": key.id, "kind": kind, "service": service, "principal": principal, "roles": roles, "world": world,
         "scope": scope, "name": key.name, "last4": key.last4, "state": state,
     })
 }

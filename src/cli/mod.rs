@@ -9,9 +9,11 @@ mod members;
 mod output;
 mod policy;
 mod receipt;
+mod roles;
 mod serve;
 mod tenants;
 mod tools;
+mod upstreams;
 mod worlds;
 
 use std::{
@@ -25,7 +27,10 @@ use clap::{Parser, Subcommand};
 use output::Output;
 use tracing_subscriber::EnvFilter;
 
-use crate::{identity::Tenant, server::Home};
+use crate::{
+    identity::Tenant,
+    server::{Gateway, Home},
+};
 
 /// An authorization and delegation gateway in front of MCP handlers.
 #[derive(Parser)]
@@ -85,7 +90,13 @@ enum Command {
     /// Service keys, and listing or revoking any key
     #[command(subcommand)]
     Key(keys::Command),
-    /// Check and test policy files
+    /// The MCP servers behind the gateway, and their pinned tool definitions
+    #[command(subcommand)]
+    Upstream(upstreams::Command),
+    /// Who has which roles on an upstream, for callers whose credential carries none
+    #[command(subcommand)]
+    Role(roles::Command),
+    /// Draft, check, test and read policy files
     #[command(subcommand)]
     Policy(policy::Command),
     /// Read and verify the audit trail
@@ -144,10 +155,25 @@ impl Cli {
             Command::Member(command) => command.run(context().await?).await,
             Command::Host(command) => command.run(context().await?).await,
             Command::Key(command) => command.run(context().await?).await,
+            Command::Upstream(command) => command.run(context().await?).await,
+            Command::Role(command) => command.run(context().await?).await,
             Command::Policy(command) => command.run(context().await?).await,
             Command::Audit(command) => command.run(context().await?).await,
             Command::Receipt(command) => command.run(&common).await,
         }
+    }
+}
+
+impl Context {
+    /// No child that `work` starts outlives it.
+    async fn with_gateway(
+        &self,
+        work: impl AsyncFnOnce(&Gateway) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        self.home.require(&self.tenant).await?;
+        let gateway = Gateway::new(self.home.clone())?;
+        let done = work(&gateway).await;
+        gateway.stop().await.and(done)
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Context as _;
 use serde_json::{Map, Value, json};
 
 use super::{Common, Output};
-use crate::{gate::receipt, keyring::PublicKeys, server::read_text};
+use crate::{files::read_text, gate::receipt, keyring::PublicKeys};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -12,7 +12,7 @@ use super::Context;
 use crate::{
     gate::Arrival,
     identity::{Presented, Principal},
-    server::{Gateway, first_start, http, stdio},
+    server::{Duty, Gateway, first_start, http, stdio},
     services::worlds,
 };
 
@@ -27,7 +27,7 @@ impl Serve {
     pub(super) async fn run(self, context: Context) -> anyhow::Result<()> {
         ensure!(!context.names_tenant, "`serve` takes no --tenant: it serves them all");
         let gateway = Gateway::new(context.home)?;
-        let wanted = self.listen.unwrap_or(gateway.config.server.listen);
+        let wanted = self.listen.unwrap_or(gateway.wiring().config.server.listen);
         let listener = TcpListener::bind(wanted).await;
         let listener =
             listener.with_context(|| format!("cannot listen on {wanted}. See --listen"))?;
@@ -36,16 +36,17 @@ impl Serve {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         first_start(&gateway, &format!("http://{address}")).await?;
-        let gateway = gateway.start().await?;
+        gateway.adopt_environment_secret().await?;
+        let gateway = gateway.start(Duty::Serve).await?;
         tracing::info!(home = %gateway.home.path.display(), "serving at http://{address}");
-        http::serve(gateway.clone(), listener).await?;
-        gateway.stop().await
+        let served = http::serve(gateway.clone(), listener).await;
+        gateway.stop().await.and(served)
     }
 }
 
 #[derive(clap::Args)]
 pub struct Stdio {
-    /// `dnd`, or `worlds`, which reads OW_API_KEY and OW_API_PIN
+    /// `dnd`, an upstream, a bundle, or `worlds`, which reads OW_API_KEY and OW_API_PIN
     service: String,
     /// Whom every call is made as. Without it, each call needs an envelope
     #[arg(long, env = "SAGASMITH_DND_MCP_BOUND_PRINCIPAL_ID")]
@@ -55,7 +56,7 @@ pub struct Stdio {
 impl Stdio {
     pub(super) async fn run(self, Context { home, tenant, .. }: Context) -> anyhow::Result<()> {
         home.require(&tenant).await?;
-        let gateway = Gateway::new(home)?.start().await?;
+        let gateway = Gateway::new(home)?.start(Duty::OneCaller).await?;
         let variable = |name| env::var(name).ok().filter(|value| !value.trim().is_empty());
         let variable = |name| variable(name).map(|value| value.trim().to_owned());
         let presented = match self.service.as_str() {
@@ -66,8 +67,11 @@ impl Stdio {
             },
             _ => Presented { bound: self.principal.map(|it| it.trim().into()), ..<_>::default() },
         };
-        let endpoint = gateway.mcp_endpoint(&self.service)?;
-        let served = stdio::serve(endpoint, Arrival::local(tenant, presented)).await;
+        let endpoint = gateway.mcp_endpoint(&tenant, &self.service)?;
+        if endpoint.profile.audience.envelope_target.is_some() {
+            gateway.adopt_environment_secret().await?;
+        }
+        let served = stdio::serve(&gateway, &endpoint, Arrival::local(tenant, presented)).await;
         gateway.stop().await.and(served)
     }
 }

@@ -4,7 +4,7 @@ use anyhow::ensure;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Context, output::line};
+use super::{Context, output::line, upstreams};
 use crate::server::Gateway;
 
 #[derive(clap::Args)]
@@ -20,6 +20,7 @@ struct Listed {
     name: String,
     #[serde(default)]
     description: String,
+    #[serde(default)]
     input_schema: Schema,
 }
 
@@ -32,10 +33,25 @@ struct Schema {
 }
 
 impl Tools {
-    pub(super) async fn run(self, Context { home, out, .. }: Context) -> anyhow::Result<()> {
-        let gateway = Gateway::new(home)?;
-        let listing = gateway.mcp_endpoint(&self.service)?.profile.tools.get();
-        let mut tools: Vec<Value> = serde_json::from_str(listing)?;
+    pub(super) async fn run(self, context: Context) -> anyhow::Result<()> {
+        context.with_gateway(async |gateway| self.show(gateway, &context).await).await
+    }
+
+    async fn show(
+        &self,
+        gateway: &Gateway,
+        Context { tenant, out, .. }: &Context,
+    ) -> anyhow::Result<()> {
+        let mut tools: Vec<Value> =
+            match &gateway.mcp_endpoint(tenant, &self.service)?.profile.fixed {
+                Some(fixed) => serde_json::from_str(fixed.tools.get())?,
+                None => {
+                    let listed =
+                        upstreams::tools(&*upstreams::find(gateway, tenant, &self.service)?)
+                            .await?;
+                    listed.iter().map(|tool| tool.value()).collect()
+                }
+            };
         if let Some(name) = &self.tool {
             tools.retain(|tool| tool.get("name").is_some_and(|it| it == name));
             ensure!(!tools.is_empty(), "`{}` has no tool `{name}`", self.service);

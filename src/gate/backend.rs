@@ -1,6 +1,8 @@
 //! All that the gate knows about a service.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::BoxFuture;
 
 use super::{Docket, Policies, dialect::Dialect, layers::Permitted};
 use crate::{
@@ -9,8 +11,8 @@ use crate::{
         envelope::{Envelope, Fault},
     },
     json::Raw,
-    mcp::ServerInfo,
-    policy::{self, Standing},
+    mcp::{Reply, ServerInfo},
+    policy::{self, Operation, Permit, Policy, Standing},
     refusal::Refusal,
 };
 
@@ -24,7 +26,11 @@ pub trait Backend: Send + Sync + 'static {
 
     fn need(&self, docket: &Docket) -> Need;
 
-    fn read(&self, docket: &Docket, caller: &Caller) -> Result<Self::Call, Refusal>;
+    fn read(
+        &self,
+        docket: &Arc<Docket>,
+        caller: &Caller,
+    ) -> impl Future<Output = Result<Self::Call, Refusal>> + Send;
 
     /// Whether the envelope was signed for this call's campaign, revision and principal.
     fn check_bindings(&self, call: &Self::Call, envelope: &Envelope) -> Result<(), Fault>;
@@ -35,8 +41,13 @@ pub trait Backend: Send + Sync + 'static {
         call: &Self::Call,
     ) -> impl Future<Output = Result<(Standing, Self::Scope), Refusal>> + Send;
 
+    /// The rules that decide this call.
+    fn policy(&self, caller: &Caller, _: &Self::Call) -> Arc<Policy> {
+        self.profile().policies.of(&caller.tenant)
+    }
+
     fn run(
-        &self,
+        self: &Arc<Self>,
         job: Permitted<Self::Call, Self::Scope>,
     ) -> impl Future<Output = Result<Outcome, Refusal>> + Send;
 }
@@ -46,20 +57,34 @@ pub struct Profile {
     pub audience: Audience,
     pub dialect: Dialect,
     pub server: ServerInfo,
-    pub instructions: &'static str,
     /// What a caller is told who brings no credential.
     pub credential_hint: &'static str,
+    pub policies: Arc<Policies>,
+    /// In place of `call_timeout_seconds`.
+    pub timeout: Option<Duration>,
+    /// `None` for a service that answers handshakes and listings by itself.
+    pub fixed: Option<Fixed>,
+}
+
+/// What a built-in service tells everyone.
+pub struct Fixed {
+    pub instructions: &'static str,
     /// The array of `tools/list`.
     pub tools: Raw,
-    pub policies: Policies,
     /// The test cases of the built-in policy.
     pub policy_cases: &'static str,
 }
 
 pub enum Outcome {
-    /// A handshake or a listing may be answered from the [`Profile`].
-    Described,
+    /// There is nothing to answer, or the answer is [`Fixed`].
+    Done,
     Data(Data),
+    /// An answer that is whole already.
+    Relayed(Reply),
+    /// Work that outlasts the deadline. It speaks through [`Docket::say`] until it ends.
+    Stream(BoxFuture<'static, Option<Reply>>),
+    /// For a handler outside the stack.
+    Passed(Arc<Permit<Operation>>),
 }
 
 /// A tool's result.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use crate::{
-    mcp::{Code, RpcError},
+    mcp::{Code, Method, Request, RpcError},
     refusal::{Kind, Refusal},
 };
 
@@ -20,6 +20,8 @@ pub enum Dialect {
     OnlyWorlds,
     /// The message, and a structured [`ToolError`].
     SagaSmith,
+    /// The message alone, which fits any output schema. A refused credential is an HTTP error.
+    Plain,
 }
 
 #[derive(Serialize, schemars::JsonSchema)]
@@ -52,13 +54,19 @@ fn explain(refusal: &Refusal) -> Explained<'_> {
             ("authorization_denied", false, "Ask for the access that the message names.")
         }
         WrongPhase => ("invalid_request", false, "Wait for a phase that allows this call."),
-        Invalid | InvalidLink | UnknownTool | NotFound | IdConflict | TooLarge => {
+        Invalid | InvalidLink | InvalidParams | HeaderMismatch | UnknownTool | NotFound
+        | IdConflict | TooLarge => {
             ("invalid_request", false, "Correct the request as the message says.")
         }
         StaleRevision => {
             ("stale_revision", true, "Read the current revision and send the call again.")
         }
         ExpiredHandle => ("expired_handle", true, "Open a new exposure."),
+        UnknownSession => ("expired_handle", true, "Send `initialize` again."),
+        Cancelled => ("cancelled", false, "Read before you send it again: it may have run."),
+        UpstreamFailed => {
+            ("unavailable", false, "Send it again if the message says that it did not run.")
+        }
         RateLimited | Locked => ("rate_limited", true, "Wait, and send the call again."),
         TimedOut | Busy => {
             ("unavailable", true, "Send the call again, with the same idempotency key.")
@@ -89,12 +97,17 @@ fn classify(kind: Kind) -> (StatusCode, &'static str, &'static str) {
         PinRequired => invalid(Status::CONFLICT, "pin_required"),
         IdConflict => invalid(Status::CONFLICT, "id_conflict"),
         StaleRevision => invalid(Status::PRECONDITION_FAILED, "precondition_failed"),
-        Invalid => invalid(Status::UNPROCESSABLE_ENTITY, "invalid_request"),
-        NotFound | UnknownTool | ExpiredHandle => (Status::NOT_FOUND, "not_found", "not_found"),
+        Invalid | InvalidParams | HeaderMismatch | Cancelled => {
+            invalid(Status::UNPROCESSABLE_ENTITY, "invalid_request")
+        }
+        NotFound | UnknownTool | UnknownSession | ExpiredHandle => {
+            (Status::NOT_FOUND, "not_found", "not_found")
+        }
         Locked => (Status::TOO_MANY_REQUESTS, "rate_limited", "rate_limited"),
         RateLimited => (Status::TOO_MANY_REQUESTS, "rate_limited", "too_many_requests"),
         TooLarge => (Status::PAYLOAD_TOO_LARGE, "api_error", "payload_too_large"),
         TimedOut => (Status::REQUEST_TIMEOUT, "api_error", "timed_out"),
+        UpstreamFailed => (Status::BAD_GATEWAY, "api_error", "upstream_failed"),
         Busy => (Status::SERVICE_UNAVAILABLE, "api_error", "server_busy"),
         Internal => (Status::INTERNAL_SERVER_ERROR, "api_error", "api_error"),
     }
@@ -124,8 +137,11 @@ pub fn rest_codes() -> Vec<(&'static str, StatusCode, &'static str)> {
 
 pub fn rpc(refusal: &Refusal) -> RpcError {
     let error = match refusal.kind() {
-        Kind::UnknownTool => RpcError::new(Code::INVALID_PARAMS, refusal.message()),
-        Kind::Internal => RpcError::new(Code::INTERNAL, refusal.message()),
+        Kind::UnknownTool | Kind::InvalidParams => {
+            RpcError::new(Code::INVALID_PARAMS, refusal.message())
+        }
+        Kind::HeaderMismatch => RpcError::malformed(Code::HEADER_MISMATCH, refusal.message()),
+        Kind::Internal | Kind::UpstreamFailed => RpcError::new(Code::INTERNAL, refusal.message()),
         kind => RpcError::new(Code::REFUSED, refusal.message()).with_status(classify(kind).0),
     };
     let Explained { code, retryable, recovery, .. } = explain(refusal);
@@ -134,12 +150,30 @@ pub fn rpc(refusal: &Refusal) -> RpcError {
 
 impl Dialect {
     /// Most refusals of a call are results, which a model can read. A rate limit is for the
-    /// transport, which can wait and retry.
-    pub fn is_tool_error(self, refusal: &Refusal) -> bool {
-        match refusal.kind() {
-            Kind::RateLimited => false,
-            Kind::UnknownTool => self == Self::OnlyWorlds,
-            _ => true,
-        }
+    /// transport, which can wait and retry. Hosts expect a refused envelope as a result too.
+    pub fn is_tool_error(self, request: &Request, refusal: &Refusal) -> bool {
+        use Kind::*;
+        request.method == Method::CallTool
+            && match refusal.kind() {
+                RateLimited | InvalidParams | HeaderMismatch | UnknownSession | Cancelled => false,
+                UnknownTool => self == Self::OnlyWorlds,
+                Unauthenticated | KeyRevoked | Expired | OneCredential => {
+                    self != Self::Plain || request.envelope.is_some()
+                }
+                _ => true,
+            }
+    }
+}
+
+/// For a request that was read. Clients drop a connection on an HTTP error, so a refusal travels
+/// with one only if the transport must act on it.
+pub fn rpc_reply(refusal: &Refusal, is_challenged: bool) -> RpcError {
+    let is_for_the_caller = matches!(
+        refusal.kind(),
+        Kind::Forbidden | Kind::TimedOut | Kind::Cancelled | Kind::Invalid
+    );
+    match is_for_the_caller && !is_challenged {
+        true => rpc(refusal).with_status(StatusCode::OK),
+        false => rpc(refusal),
     }
 }

@@ -2,14 +2,16 @@
 
 use std::{net::IpAddr, sync::Arc};
 
+use http::HeaderMap;
 use parking_lot::{Mutex, MutexGuard};
+use tokio::{sync::mpsc, time::Instant};
 
-use super::{Budget, Gate, Profile};
+use super::{Budget, Gate, Profile, Rates};
 use crate::{
     audit::{self, Delegated, Entry, Flood, Outcome, Record},
     clock::Time,
-    identity::{Caller, Presented, Tenant},
-    mcp::Request,
+    identity::{Caller, Need, Presented, Tenant},
+    mcp::{Method, Request},
     policy::{Name, Standing},
     refusal::Refusal,
     store::Db,
@@ -28,12 +30,28 @@ pub struct Arrival {
     pub client: Option<String>,
     /// The URL of `/api/v2` as a REST caller reached it.
     pub api_base: Option<String>,
+    /// The `Mcp-Param-*` headers. `None` where the transport has no headers.
+    pub mirrored: Option<HeaderMap>,
+    /// The legacy session that the caller names, or that `initialize` has just opened.
+    pub session: Mutex<Option<String>>,
+    /// Takes messages that go before the answer, if the caller can be sent any.
+    pub outlet: Option<mpsc::Sender<Vec<u8>>>,
 }
 
 impl Arrival {
     /// A request that came from no socket.
     pub fn local(tenant: Tenant, presented: Presented) -> Self {
-        Self { tenant, presented, address: None, door: Door::Mcp, client: None, api_base: None }
+        Self {
+            tenant,
+            presented,
+            address: None,
+            door: Door::Mcp,
+            client: None,
+            api_base: None,
+            mirrored: None,
+            session: Mutex::default(),
+            outlet: None,
+        }
     }
 }
 
@@ -48,6 +66,8 @@ pub struct Docket {
     pub profile: Arc<Profile>,
     pub arrival: Arc<Arrival>,
     pub request: Request,
+    pub deadline: Instant,
+    pub(super) rates: Arc<Rates>,
     notes: Mutex<Notes>,
 }
 
@@ -62,6 +82,7 @@ pub(super) struct Notes {
     pub standing: Option<Standing>,
     pub rule: Option<Name>,
     recorded: bool,
+    is_under_way: bool,
 }
 
 impl Docket {
@@ -71,7 +92,34 @@ impl Docket {
         arrival: Arc<Arrival>,
         request: Request,
     ) -> Arc<Self> {
-        Arc::new(Self { gate, profile, arrival, request, notes: Mutex::default() })
+        let rates = gate.rates();
+        let deadline = Instant::now() + profile.timeout.unwrap_or(rates.limits.call_timeout());
+        Arc::new(Self { gate, profile, arrival, request, deadline, rates, notes: Mutex::default() })
+    }
+
+    /// Sends the caller a message before the answer. Returns whether it could be sent.
+    pub async fn say(&self, message: Vec<u8>) -> bool {
+        match &self.arrival.outlet {
+            Some(outlet) => outlet.send(message).await.is_ok(),
+            None => false,
+        }
+    }
+
+    /// The caller as it would be found now, for a stream that outlives its admission.
+    pub async fn verify_again(&self) -> Result<Caller, Refusal> {
+        let (Arrival { tenant, presented, .. }, audience) =
+            (&*self.arrival, &self.profile.audience);
+        let (verifier, request) = (&self.gate.verifier, &self.request);
+        let credential =
+            verifier.identify(tenant, audience, presented, request.envelope.as_deref()).await?;
+        verifier.admit(tenant, audience, presented, &credential, request, Need::Optional).await?;
+        Ok(Caller { tenant: tenant.clone(), credential })
+    }
+
+    /// Records the decision before a call goes where it cannot be taken back.
+    pub fn record_before_sending(&self) {
+        self.record(Outcome::Allowed, None);
+        self.notes().is_under_way = true;
     }
 
     pub(super) fn notes(&self) -> MutexGuard<'_, Notes> {
@@ -94,6 +142,7 @@ impl Docket {
         if std::mem::replace(&mut notes.recorded, true) && refusal.is_none() {
             return;
         }
+        let outcome = if notes.is_under_way { Outcome::Failed } else { outcome };
         let fallback = notes.tenant_is_unknown.then(Tenant::default_tenant);
         let tenant = fallback.as_ref().unwrap_or(&self.arrival.tenant);
         let flood = || Flood {
@@ -130,22 +179,25 @@ impl Docket {
                 owner.is_some_and(|owner| *owner != *sent.host.principal(claimed))
             }),
         });
-        let digest = self.request.arguments.as_ref().map(|arguments| {
-            let digest = self
-                .gate
-                .ring
-                .records
-                .digest("arguments", &[tenant.as_bytes(), arguments.get().as_bytes()]);
+        let Request { method, name, arguments, .. } = &self.request;
+        // A URI or a task's id can hold what an argument can.
+        let is_by_name = matches!(method, Method::CallTool | Method::GetPrompt);
+        let sent = if is_by_name || name.is_empty() {
+            arguments.as_ref().map(|it| it.get())
+        } else {
+            Some(&**name)
+        };
+        let digest = sent.map(|sent| {
+            let digest =
+                self.gate.ring.records.digest("arguments", &[tenant.as_bytes(), sent.as_bytes()]);
             const_hex::encode(digest.split_at(16).0)
         });
-        let operation = self.request.operation();
-        let cut =
-            operation.char_indices().nth(OPERATION_CHARS).and_then(|(end, _)| operation.get(..end));
         let unknown_tenant = notes.tenant_is_unknown.then_some("unknown tenant");
         let entry = Entry {
             at: Time::now(),
             service: &self.profile.audience.service,
-            operation: cut.unwrap_or(operation),
+            operation: cut(self.request.operation()),
+            prompt: (*method == Method::GetPrompt).then(|| cut(name)),
             action: notes.action.as_deref(),
             outcome,
             refusal: refusal.map(Refusal::kind),
@@ -160,6 +212,10 @@ impl Docket {
         };
         entry.seal()
     }
+}
+
+fn cut(name: &str) -> &str {
+    name.char_indices().nth(OPERATION_CHARS).and_then(|(end, _)| name.get(..end)).unwrap_or(name)
 }
 
 /// A caller who hangs up does not escape the record.

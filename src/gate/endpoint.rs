@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tower::ServiceExt;
 
 use super::{
-    Arrival, Budget, Docket, Gate, Outcome, Profile, Stack,
+    Arrival, Budget, Challenge, Data, Docket, Fixed, Gate, Outcome, Profile, Stack,
     dialect::{self, Dialect, ToolError},
 };
 use crate::{
     json::{RawValue, to_raw_value},
-    mcp::{Body, Message, Method, Rejected, Reply, Request, ToolResult, Trace, Version},
-    refusal::Refusal,
+    mcp::{Body, Message, Method, Rejected, Reply, Request, RpcError, ToolResult, Trace, Version},
+    refusal::{Kind, Refusal},
 };
 
 /// How long a client may keep a listing. It grants nothing, so staleness is harmless.
@@ -31,6 +31,24 @@ pub struct Answer<T> {
     pub body: T,
     pub budget: Option<Budget>,
     pub retry_after: Option<u64>,
+    pub challenge: Option<Challenge>,
+}
+
+impl<T> Answer<T> {
+    pub fn plain(body: T) -> Self {
+        Self { body, budget: None, retry_after: None, challenge: None }
+    }
+
+    /// The same headers, for another body.
+    pub fn with<U>(self, body: U) -> (T, Answer<U>) {
+        let Self { body: before, budget, retry_after, challenge } = self;
+        (before, Answer { body, budget, retry_after, challenge })
+    }
+
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Answer<U> {
+        let (body, headers) = self.with(());
+        headers.with(change(body)).1
+    }
 }
 
 impl Endpoint {
@@ -42,18 +60,29 @@ impl Endpoint {
         &self.profile.audience.service
     }
 
-    /// Sends one request through the stack, and hands the result to `render`.
-    pub async fn call<T>(
+    /// Whether it may have sessions and streams.
+    pub fn relays(&self) -> bool {
+        self.profile.fixed.is_none()
+    }
+
+    /// Sends one request through the stack.
+    pub async fn call(
         &self,
         arrival: &Arc<Arrival>,
         request: Request,
-        render: impl FnOnce(&Request, Result<Outcome, Refusal>) -> T,
-    ) -> Answer<T> {
-        let docket = Docket::new(self.gate.clone(), self.profile.clone(), arrival.clone(), request);
-        let result = self.stack.clone().oneshot(docket.clone()).await;
-        let (budget, retry_after) =
-            (docket.notes().budget, result.as_ref().err().and_then(Refusal::retry_after));
-        Answer { body: render(&docket.request, result), budget, retry_after }
+    ) -> Answer<Result<Outcome, Refusal>> {
+        self.run(&self.docket(arrival, request)).await
+    }
+
+    fn docket(&self, arrival: &Arc<Arrival>, request: Request) -> Arc<Docket> {
+        Docket::new(self.gate.clone(), self.profile.clone(), arrival.clone(), request)
+    }
+
+    async fn run(&self, docket: &Arc<Docket>) -> Answer<Result<Outcome, Refusal>> {
+        let body = self.stack.clone().oneshot(docket.clone()).await;
+        let (refusal, budget) = (body.as_ref().err(), docket.notes().budget);
+        let challenge = refusal.and_then(|refusal| Challenge::to(refusal, docket));
+        Answer { retry_after: refusal.and_then(Refusal::retry_after), body, budget, challenge }
     }
 
     /// Answers an MCP body. Each message of a batch is authorized and counted alone.
@@ -74,11 +103,7 @@ impl Endpoint {
             replies.extend(answer.body);
             budget = answer.budget.or(budget);
         }
-        Answer {
-            body: (!replies.is_empty()).then(|| Reply::batch(&replies)),
-            budget,
-            retry_after: None,
-        }
+        Answer { budget, ..Answer::plain((!replies.is_empty()).then(|| Reply::batch(&replies))) }
     }
 
     async fn answer_one(
@@ -87,76 +112,91 @@ impl Endpoint {
         message: Result<Message, Rejected>,
         trace: &Trace,
     ) -> Answer<Option<Reply>> {
-        let body = match message {
-            Ok(Message::Request(id, mut request)) => {
-                if request.trace.is_empty() {
-                    request.trace = trace.clone();
-                }
-                return self
-                    .call(arrival, request, |request, result| {
-                        Some(self.render(&id, request, result))
-                    })
-                    .await;
+        let mut request = match message {
+            Ok(Message::Request(request)) => request,
+            Ok(Message::Ignored) => return Answer::plain(None),
+            Err(Rejected { id, error }) => {
+                return Answer::plain(Some(Reply::error(id.as_deref(), &error)));
             }
-            Ok(Message::Cancel(_) | Message::Ignored) => None,
-            Err(Rejected { id, error }) => Some(Reply::error(id.as_deref(), &error)),
         };
-        Answer { body, budget: None, retry_after: None }
-    }
-
-    fn render(&self, id: &RawValue, request: &Request, result: Result<Outcome, Refusal>) -> Reply {
-        let dialect = self.profile.dialect;
-        match result {
-            Ok(Outcome::Described) if request.method == Method::ListTools => self.reply(
-                id,
-                request,
-                Listing { tools: &self.profile.tools, caching: Caching::of(request) },
-            ),
-            Ok(Outcome::Described) => self.reply(id, request, self.handshake(request)),
-            Ok(Outcome::Data(data)) => {
-                let meta = data
-                    .receipt
-                    .as_deref()
-                    .map(|receipt| ReceiptMeta { sagasmith_auth_context_receipt: receipt });
-                self.reply(id, request, ToolResult::success(&data.json, meta))
-            }
-            Err(refusal)
-                if request.method == Method::CallTool && dialect.is_tool_error(&refusal) =>
-            {
-                let structured = (dialect == Dialect::SagaSmith)
-                    .then(|| to_raw_value(&ToolError::from(&refusal)).ok());
-                self.reply(
-                    id,
-                    request,
-                    ToolResult::failure(refusal.message(), structured.flatten().as_deref()),
-                )
-            }
-            Err(refusal) => Reply::error(Some(id), &dialect::rpc(&refusal)),
+        if let Some(error) = self.profile.fixed.as_ref().and_then(|_| beyond_tools(&request)) {
+            return Answer::plain(request.id.map(|id| Reply::error(Some(&id), &error)));
         }
+        if request.trace.is_empty() {
+            request.trace = trace.clone();
+        }
+        let docket = self.docket(arrival, request);
+        let (result, headers) = self.run(&docket).await.with(());
+        let reply = match result {
+            Ok(Outcome::Relayed(reply)) => Some(reply),
+            Ok(Outcome::Stream(stream)) => stream.await,
+            Ok(Outcome::Data(data)) => self.data(&docket.request, &data),
+            Ok(Outcome::Done | Outcome::Passed(_)) => self.description(&docket.request),
+            Err(refusal) => self.refusal(&docket.request, &refusal, headers.challenge.is_some()),
+        };
+        headers.map(|()| reply)
     }
 
-    fn handshake(&self, request: &Request) -> Value {
-        let Profile { server, instructions, .. } = &*self.profile;
+    fn data(&self, request: &Request, data: &Data) -> Option<Reply> {
+        let meta = |receipt| ReceiptMeta { sagasmith_auth_context_receipt: receipt };
+        self.reply(request, ToolResult::success(&data.json, data.receipt.as_deref().map(meta)))
+    }
+
+    fn refusal(&self, request: &Request, refusal: &Refusal, is_challenged: bool) -> Option<Reply> {
+        let dialect = self.profile.dialect;
+        if is_challenged || !dialect.is_tool_error(request, refusal) {
+            let error = dialect::rpc_reply(refusal, is_challenged);
+            return Some(Reply::error(request.id.as_deref(), &error));
+        }
+        let structured = (dialect == Dialect::SagaSmith).then(|| ToolError::from(refusal));
+        let structured = structured.and_then(|error| to_raw_value(&error).ok());
+        self.reply(request, ToolResult::failure(refusal.message(), structured.as_deref()))
+    }
+
+    fn description(&self, request: &Request) -> Option<Reply> {
+        let Fixed { instructions, tools, .. } = self.profile.fixed.as_ref()?;
         let capabilities = json!({ "tools": {} });
-        match request.method {
+        let handshake = match request.method {
+            Method::ListTools => {
+                return self.reply(request, Listing { tools, caching: Caching::of(request) });
+            }
             Method::Initialize => json!({
                 "protocolVersion": request.version, "capabilities": capabilities,
-                "serverInfo": server, "instructions": instructions,
+                "serverInfo": self.profile.server, "instructions": instructions,
             }),
             Method::Discover => json!({
-                "supportedVersions": Version::ALL, "capabilities": capabilities, "instructions": instructions,
-                "ttlMs": CACHE_MILLISECONDS, "cacheScope": "private",
+                "supportedVersions": Version::ALL, "capabilities": capabilities,
+                "instructions": instructions, "ttlMs": CACHE_MILLISECONDS, "cacheScope": "private",
             }),
             _ => json!({}),
-        }
+        };
+        self.reply(request, handshake)
     }
 
-    fn reply(&self, id: &RawValue, request: &Request, body: impl Serialize) -> Reply {
+    fn reply(&self, request: &Request, body: impl Serialize) -> Option<Reply> {
         let trace = (!request.trace.is_empty()).then_some(match self.profile.dialect {
             Dialect::SagaSmith => TraceMeta::Nested { sagasmith_trace_context: &request.trace },
-            Dialect::OnlyWorlds => TraceMeta::Flat(&request.trace),
+            Dialect::OnlyWorlds | Dialect::Plain => TraceMeta::Flat(&request.trace),
         });
-        Reply::result(id, request.version, &self.profile.server, body, trace)
+        Some(Reply::result(
+            request.id.as_deref()?,
+            request.version,
+            &self.profile.server,
+            body,
+            trace,
+        ))
+    }
+}
+
+/// A built-in service has one page of tools, and nothing else.
+fn beyond_tools(request: &Request) -> Option<RpcError> {
+    match request.method {
+        Method::ListTools if request.params.has("cursor") => Some(dialect::rpc(
+            &Kind::InvalidParams.because("Unknown cursor: the list has one page."),
+        )),
+        Method::ListTools | Method::CallTool => None,
+        method if method.is_handshake() => None,
+        method => Some(RpcError::unknown_method(method.as_str(), request.version)),
     }
 }
 

@@ -15,7 +15,7 @@ const fn count(number: u32) -> Count {
     Count::MIN.saturating_add(number - 1)
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     requests_per_minute: Count,
@@ -32,7 +32,7 @@ pub struct Limits {
 }
 
 /// What a tenant may have of its own.
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TenantLimits {
     requests_per_minute: Option<Count>,

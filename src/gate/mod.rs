@@ -2,6 +2,7 @@
 
 mod backend;
 pub mod builtin;
+mod challenge;
 pub mod dialect;
 mod docket;
 mod endpoint;
@@ -14,10 +15,12 @@ mod step;
 
 use std::sync::Arc;
 
-pub use backend::{Backend, Data, Outcome, Profile};
+use arc_swap::ArcSwap;
+pub use backend::{Backend, Data, Fixed, Outcome, Profile};
+pub use challenge::Challenge;
 pub use docket::{Arrival, Docket, Door};
 pub use endpoint::{Answer, Endpoint};
-use layers::{Bind, Decide, Describe, Dispatch, Limit, Record, Resolve, Verify};
+use layers::{Bind, Decide, Describe, Dispatch, Limit, Record, Resolve, Throttle, Verify};
 pub use limits::Limits;
 pub use policies::Policies;
 pub use rates::{Budget, Rates};
@@ -26,7 +29,7 @@ use tower::{ServiceBuilder, util::BoxCloneSyncService};
 
 use crate::{
     audit::Trail,
-    identity::{Nonces, Verifier, hosts::Secret},
+    identity::{Nonces, Verifier, hosts::Secret, tokens::Issuers},
     keyring::KeyRing,
     refusal::Refusal,
     store::Store,
@@ -36,9 +39,8 @@ use crate::{
 pub struct Gate {
     pub store: Store,
     pub ring: Arc<KeyRing>,
-    pub limits: Limits,
     pub trail: Arc<Trail>,
-    pub rates: Rates,
+    rates: ArcSwap<Rates>,
     verifier: Verifier,
     nonces: Nonces,
 }
@@ -46,39 +48,52 @@ pub struct Gate {
 pub type Stack = BoxCloneSyncService<Arc<Docket>, Outcome, Refusal>;
 
 impl Gate {
-    pub fn new(
-        store: Store,
-        ring: Arc<KeyRing>,
-        limits: Limits,
-        host_secret: Option<Secret>,
-    ) -> Arc<Self> {
+    /// With the default limits, and no issuers.
+    pub fn new(store: Store, ring: Arc<KeyRing>, host_secret: Option<Secret>) -> Arc<Self> {
         Arc::new(Self {
             trail: Trail::start(&store, &ring),
-            rates: Rates::new(&limits),
+            rates: ArcSwap::from_pointee(Rates::new(Limits::default())),
             verifier: Verifier::new(&store, &ring, host_secret),
             nonces: Nonces::start(&store),
             store,
             ring,
-            limits,
         })
     }
 
+    /// The limits in force, and their counters.
+    pub fn rates(&self) -> Arc<Rates> {
+        self.rates.load_full()
+    }
+
+    pub fn issuers(&self) -> Arc<Issuers> {
+        self.verifier.issuers.load_full()
+    }
+
+    /// Counters start afresh only if the limits change.
+    pub fn configure(&self, limits: &Limits, issuers: Issuers) {
+        if self.rates().limits != *limits {
+            self.rates.store(Arc::new(Rates::new(limits.clone())));
+        }
+        self.verifier.issuers.store(Arc::new(issuers));
+    }
+
     /// Puts `backend` behind the gate.
-    pub fn guard<B: Backend>(self: &Arc<Self>, backend: B) -> Endpoint {
-        let backend = Arc::new(backend);
+    pub fn guard<B: Backend>(self: &Arc<Self>, backend: Arc<B>) -> Endpoint {
         let stack = ServiceBuilder::new()
             // Outermost, so that it sees every refusal, and signs the receipt last.
             .layer(step(Record))
             .layer(step(Verify(backend.clone())))
             // After `Verify`, so that nobody can use up a budget that is not theirs.
             .layer(step(Limit))
-            // Handshakes and listings end here. They reach no handler.
+            // A built-in service's handshakes and listings end here. They reach no handler.
             .layer(step(Describe))
             // After `Limit`, so that a flood costs no disk writes. Before `Decide`, so that an
             // envelope that is refused today cannot be kept for tomorrow.
             .layer(step(Bind(backend.clone())))
             .layer(step(Resolve(backend.clone())))
-            .layer(step(Decide))
+            .layer(step(Decide(backend.clone())))
+            // After `Decide`, so that a refused call does not count against its tool.
+            .layer(step(Throttle))
             .service(Dispatch(backend.clone()));
         Endpoint::new(self.clone(), backend.profile().clone(), Stack::new(stack))
     }

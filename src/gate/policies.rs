@@ -21,6 +21,15 @@ impl Policies {
         Ok(Self { vocabulary, built_in, by_tenant: RwLock::default() })
     }
 
+    /// For a service with no built-in policy, where a tenant with no file of its own allows nothing.
+    pub fn closed() -> Arc<Self> {
+        Arc::new(Self {
+            vocabulary: <_>::default(),
+            built_in: Arc::default(),
+            by_tenant: <_>::default(),
+        })
+    }
+
     pub fn of(&self, tenant: &Tenant) -> Arc<Policy> {
         self.by_tenant.read().get(tenant).unwrap_or(&self.built_in).clone()
     }
@@ -31,7 +40,11 @@ impl Policies {
 
     /// A tenant's rules replace the built-in ones, but can never allow more than they do.
     pub fn compile(&self, source: &Source) -> Result<Policy, LoadError> {
-        Policy::load(source, &self.vocabulary, Some(self.built_in.clone()))
+        Policy::load(
+            source,
+            &self.vocabulary,
+            self.vocabulary.tools.as_ref().map(|_| self.built_in.clone()),
+        )
     }
 
     /// `None` goes back to the built-in policy.

@@ -5,11 +5,13 @@ use std::{
     hash::Hash,
     net::{IpAddr, Ipv6Addr},
     num::NonZero,
+    sync::Arc,
 };
 
 use governor::{
     DefaultKeyedRateLimiter, Quota, clock::Clock, middleware::StateInformationMiddleware,
 };
+use parking_lot::Mutex;
 use uuid::Uuid;
 
 use super::{Docket, Limits, limits::Allowances};
@@ -27,26 +29,34 @@ pub struct Budget {
     pub reset_seconds: u64,
 }
 
+/// A key, or a requester of one Host or issuer.
+type Who = (Option<Uuid>, Option<Name>);
+
 pub struct Rates {
+    pub limits: Limits,
     usual: TenantRates,
     special: HashMap<Tenant, TenantRates>,
     address: Meter<IpAddr>,
+    /// For each rate that a policy sets, the calls by each caller of each service's tools.
+    tools: Mutex<HashMap<NonZero<u32>, Arc<Meter<(Who, String)>>>>,
 }
 
 struct TenantRates {
-    /// By key, or by Host and requester.
-    credential: Meter<(Option<Uuid>, Option<Name>)>,
+    credential: Meter<Who>,
+    /// Apart, so that whoever replays an envelope or guesses a PIN uses up no good caller's budget.
+    refused: Meter<Who>,
     host: Meter<Uuid>,
     tenant: Meter<Tenant>,
     nonces: usize,
 }
 
 impl Rates {
-    pub(super) fn new(limits: &Limits) -> Self {
+    pub(super) fn new(limits: Limits) -> Self {
         let rates = |own| {
             let Allowances { credential, host, tenant, nonces } = limits.allowances(own);
             TenantRates {
                 credential: Meter::new("requests_per_minute", credential),
+                refused: Meter::new("requests_per_minute", credential),
                 host: Meter::new("host_requests_per_minute", host),
                 tenant: Meter::new("tenant_requests_per_minute", tenant),
                 nonces: nonces.get() as usize,
@@ -60,22 +70,40 @@ impl Rates {
                 .map(|(tenant, own)| (tenant.clone(), rates(*own)))
                 .collect(),
             address: Meter::new("anonymous_requests_per_minute", limits.anonymous()),
+            tools: Mutex::default(),
+            limits,
         }
     }
 
     /// Narrowest first, so that a caller who is over its own limit takes nothing from others.
     pub(super) fn charge_caller(&self, docket: &Docket, caller: &Caller) -> Result<(), Refusal> {
         let rates = self.of(&caller.tenant);
-        let requester = caller.principal().filter(|_| caller.key().is_none()).cloned();
         let mut notes = docket.notes();
         notes.budget = None;
-        rates.credential.charge(&(caller.credential_id(), requester), &mut notes.budget)?;
+        rates.credential.charge(&who(caller), &mut notes.budget)?;
         if let Some(delegation) = caller.delegation() {
             rates.host.charge(&delegation.host.id, &mut notes.budget)?;
         }
         rates.tenant.charge(&caller.tenant, &mut notes.budget)?;
         notes.metered = true;
         Ok(())
+    }
+
+    /// For a credential that is known, and was not admitted.
+    pub(super) fn charge_refusal(&self, docket: &Docket, caller: &Caller) -> Result<(), Refusal> {
+        self.of(&caller.tenant).refused.charge(&who(caller), &mut docket.notes().budget)
+    }
+
+    pub(super) fn charge_tool(
+        &self,
+        docket: &Docket,
+        caller: &Caller,
+        rate: NonZero<u32>,
+    ) -> Result<(), Refusal> {
+        let new = || Arc::new(Meter::new("per_minute", rate));
+        let meter = self.tools.lock().entry(rate).or_insert_with(new).clone();
+        let tool = format!("{} {:.200}", docket.profile.audience.service, docket.request.name);
+        meter.charge(&(who(caller), tool), &mut docket.notes().budget)
     }
 
     pub(super) fn charge_address(&self, docket: &Docket) -> Result<(), Refusal> {
@@ -95,8 +123,10 @@ impl Rates {
     /// Drops the counters that have filled up again.
     pub fn tidy(&self) {
         self.address.tidy();
+        self.tools.lock().values().for_each(|meter| meter.tidy());
         for rates in self.special.values().chain([&self.usual]) {
             rates.credential.tidy();
+            rates.refused.tidy();
             rates.host.tidy();
             rates.tenant.tidy();
         }
@@ -105,6 +135,10 @@ impl Rates {
     fn of(&self, tenant: &Tenant) -> &TenantRates {
         self.special.get(tenant).unwrap_or(&self.usual)
     }
+}
+
+fn who(caller: &Caller) -> Who {
+    (caller.credential_id(), caller.principal().filter(|_| caller.key().is_none()).cloned())
 }
 
 struct Meter<K: Hash + Eq + Clone> {

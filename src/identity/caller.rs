@@ -9,6 +9,7 @@ use super::{
     envelope::Envelope,
     hosts::Host,
     keys::{Key, KeyKind},
+    tokens::Token,
 };
 use crate::{
     json::Text,
@@ -32,6 +33,8 @@ pub struct Presented {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Need {
     Nothing,
+    /// No credential, or a good one.
+    Optional,
     Read,
     /// A read that tests the credential: any PIN that is sent gets checked.
     Confirm,
@@ -46,6 +49,7 @@ pub struct Caller {
 pub enum Credential {
     None,
     Key(Arc<Key>),
+    Token(Arc<Token>),
     Envelope(Delegation),
     Stdio(Name),
 }
@@ -62,6 +66,7 @@ impl Caller {
         match &self.credential {
             Credential::None => None,
             Credential::Key(key) => Some(&key.grant.principal),
+            Credential::Token(token) => Some(&token.principal),
             Credential::Envelope(delegation) => Some(&delegation.requester),
             Credential::Stdio(principal) => Some(principal),
         }
@@ -83,9 +88,23 @@ impl Caller {
         self.delegation().map(|delegation| &delegation.envelope)
     }
 
-    /// The id of the key or Host.
+    /// The id of the key, issuer or Host.
     pub fn credential_id(&self) -> Option<Uuid> {
-        self.key().map(|key| key.id).or(self.delegation().map(|delegation| delegation.host.id))
+        match &self.credential {
+            Credential::None | Credential::Stdio(_) => None,
+            Credential::Key(key) => Some(key.id),
+            Credential::Token(token) => Some(token.issuer_id),
+            Credential::Envelope(delegation) => Some(delegation.host.id),
+        }
+    }
+
+    /// The roles that the credential itself carries.
+    pub fn roles(&self) -> &[Name] {
+        match &self.credential {
+            Credential::Key(key) => &key.grant.roles,
+            Credential::Token(token) => &token.roles,
+            _ => &[],
+        }
     }
 
     /// As much as the credential alone settles. A service adds resource, role and phase.
@@ -93,6 +112,7 @@ impl Caller {
         let credential = match &self.credential {
             Credential::None => CredentialKind::None,
             Credential::Stdio(_) => CredentialKind::Stdio,
+            Credential::Token(_) => CredentialKind::Jwt,
             Credential::Envelope(sent) if sent.envelope.is_v2() => CredentialKind::EnvelopeV2,
             Credential::Envelope(_) => CredentialKind::EnvelopeV1,
             Credential::Key(key) => match key.grant.kind {
@@ -102,10 +122,15 @@ impl Caller {
                 _ => CredentialKind::WorldKey,
             },
         };
+        let host = match &self.credential {
+            Credential::Token(token) => token.actor.clone(),
+            Credential::Envelope(sent) => Some(sent.host.name.0.clone()),
+            _ => None,
+        };
         Standing {
             credential,
             requester: self.principal().cloned(),
-            host: self.delegation().map(|delegation| delegation.host.name.as_str().into()),
+            host,
             character: self.envelope().and_then(Envelope::acting_character).map(Name::from),
             ..Standing::default()
         }

@@ -121,11 +121,6 @@ impl Host {
     }
 }
 
-/// The name of a Host that the gateway adds by itself.
-pub fn first_name() -> Slug {
-    Slug("sagasmith".into())
-}
-
 /// Adds a Host with no key yet. Only a tenant's first starts out able to vouch for anyone.
 pub fn add(db: &mut Db, tenant: &Tenant, name: &Slug, service: &str) -> Result<Host, Refusal> {
     let others = db.number("SELECT COUNT(*) FROM hosts WHERE tenant = ?1", &[tenant])?;
@@ -164,24 +159,47 @@ pub fn rotate(
         "UPDATE host_keys SET expires_at = ?2 WHERE host = ?1 AND (expires_at IS NULL OR expires_at > ?2)",
         &[&host, &Time::now().plus(overlap)],
     )?;
-    let sealed = ring.seal(host.as_bytes(), secret.0.as_bytes());
-    add_key(
-        db,
-        ring,
-        host,
-        secret,
-        Some(sealed.ok_or_else(|| Refusal::internal("sealing failed"))?),
-    )
+    add_secret(db, ring, host, secret)
 }
 
-/// Registers the secret of [`SECRET_VARIABLE`] as a key of `host`, without storing it.
-/// Returns whether it is new.
-pub fn adopt(db: &mut Db, ring: &KeyRing, host: Uuid, secret: &Secret) -> Result<bool, Refusal> {
-    let sql = "SELECT host FROM host_keys WHERE fingerprint = ?1";
-    match db.row::<Uuid>(sql, &[&secret.fingerprint(ring)])? {
-        Some(holder) if holder == host => Ok(false),
-        _ => add_key(db, ring, host, secret, None).map(|()| true),
+pub fn add_secret(db: &mut Db, ring: &KeyRing, host: Uuid, secret: &Secret) -> Result<(), Refusal> {
+    let sealed = ring.seal(host.as_bytes(), secret.0.as_bytes());
+    let sealed = sealed.ok_or_else(|| Refusal::internal("sealing failed"))?;
+    add_key(db, ring, host, secret, Some(sealed))
+}
+
+/// The tenant's first Host, which is added if there is none.
+pub fn first(db: &mut Db, ring: &KeyRing, tenant: &Tenant, service: &str) -> Result<Host, Refusal> {
+    match list(db, ring, tenant, None)?.into_iter().next() {
+        Some(first) => Ok(first),
+        None => add(db, tenant, &Slug("sagasmith".into()), service),
     }
+}
+
+/// Registers the secret of [`SECRET_VARIABLE`] as a key of the first Host, without storing it.
+/// Returns that Host if the secret is new. One that is, or was, any Host's key is left as it is.
+pub fn adopt(
+    db: &mut Db,
+    ring: &KeyRing,
+    tenant: &Tenant,
+    service: &str,
+    secret: &Secret,
+) -> Result<Option<Uuid>, Refusal> {
+    let fingerprint = secret.fingerprint(ring);
+    let sql =
+        "SELECT hosts.tenant FROM host_keys JOIN hosts ON hosts.id = host WHERE fingerprint = ?1";
+    if db.row::<Tenant>(sql, &[&fingerprint])?.as_ref() == Some(tenant) {
+        return Ok(None);
+    }
+    if db
+        .number("SELECT COUNT(*) FROM removed_host_keys WHERE fingerprint = ?1", &[&fingerprint])?
+        > 0
+    {
+        tracing::warn!("{SECRET_VARIABLE} is ignored: it is the secret of a Host that was removed");
+        return Ok(None);
+    }
+    let host = first(db, ring, tenant, service)?.id;
+    add_key(db, ring, host, secret, None).map(|()| Some(host))
 }
 
 fn add_key(
@@ -203,6 +221,11 @@ fn add_key(
 }
 
 pub fn remove(db: &mut Db, host: Uuid) -> Result<(), StoreError> {
+    db.execute(
+        "INSERT INTO removed_host_keys SELECT fingerprint FROM host_keys WHERE host = ?1
+         ON CONFLICT DO NOTHING",
+        &[&host],
+    )?;
     db.execute("DELETE FROM hosts WHERE id = ?1", &[&host])?;
     db.change_rights()
 }

@@ -9,6 +9,7 @@ mod lockout;
 mod nonces;
 pub mod pins;
 pub mod tenants;
+pub mod tokens;
 mod verifier;
 
 pub use caller::{Caller, Credential, Delegation, Need, Presented, Principal};

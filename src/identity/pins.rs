@@ -154,8 +154,12 @@ impl Pins {
         // Cleared first: if this guess is abandoned or cannot be stored, the next gets no shortcut.
         *last = None;
         let key = key.id;
-        let pin = match self.store.write(move |db| judge(db, holder, key, read_only, guess)).await?
-        {
+        let tried = Guess { holder, key, read_only, digest: guess };
+        let verdict = match self.store.read(move |db| tried.known_to_fail(db)).await? {
+            Some(verdict) => verdict,
+            None => self.store.write(move |db| tried.judge(db)).await?,
+        };
+        let pin = match verdict {
             Verdict::Right => Some(guess),
             Verdict::Ignored => None,
             Verdict::Wrong | Verdict::Locking { .. } => {
@@ -176,27 +180,43 @@ impl Pins {
     }
 }
 
-fn judge(
-    db: &mut Db,
+#[derive(Clone, Copy)]
+struct Guess {
     holder: Uuid,
     key: Uuid,
     read_only: bool,
-    guess: Digest,
-) -> Result<Verdict, StoreError> {
-    let Some((right, Json(before))) = load(db, holder)? else {
-        return Ok(Verdict::Wrong);
-    };
-    let tag = guess.first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes));
-    let mut lockout = before.clone();
-    let verdict = lockout
-        .judge(&Attempt { guess: tag, right: same(&right, &guess), key, read_only }, Time::now());
-    if lockout != before {
-        save(db, holder, &lockout)?;
+    digest: Digest,
+}
+
+impl Guess {
+    /// A guess that fails and changes nothing does not wait for the writer, which all tenants share.
+    fn known_to_fail(self, db: &mut Db) -> Result<Option<Verdict>, StoreError> {
+        let (verdict, changed) = self.weigh(db)?;
+        let fails = matches!(verdict, Verdict::Wrong | Verdict::Locked { .. });
+        Ok((fails && changed.is_none()).then_some(verdict))
     }
-    if let Verdict::Locking { blame } = verdict {
-        keys::blame_for_lock(db, blame)?;
+
+    fn judge(self, db: &mut Db) -> Result<Verdict, StoreError> {
+        let (verdict, changed) = self.weigh(db)?;
+        changed.iter().try_for_each(|lockout| save(db, self.holder, lockout))?;
+        if let Verdict::Locking { blame } = verdict {
+            keys::blame_for_lock(db, blame)?;
+        }
+        Ok(verdict)
     }
-    Ok(verdict)
+
+    /// The verdict, and the lockout if this guess changes it.
+    fn weigh(self, db: &mut Db) -> Result<(Verdict, Option<Lockout>), StoreError> {
+        let Self { holder, key, read_only, digest } = self;
+        let Some((right, Json(before))) = load(db, holder)? else {
+            return Ok((Verdict::Wrong, None));
+        };
+        let guess = digest.first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes));
+        let (attempt, mut after) =
+            (Attempt { guess, right: same(&right, &digest), key, read_only }, before.clone());
+        let verdict = after.judge(&attempt, Time::now());
+        Ok((verdict, (after != before).then_some(after)))
+    }
 }
 
 fn same(a: &Digest, b: &Digest) -> bool {

@@ -64,6 +64,9 @@ CREATE TABLE host_keys (
 );
 CREATE INDEX keys_of_host ON host_keys (host);
 
+-- The keys of removed Hosts, so that one left in the environment does not come back by itself.
+CREATE TABLE removed_host_keys (fingerprint BLOB PRIMARY KEY);
+
 -- An append-only log. A row holds the digests of the nonces that one Host spent in one commit.
 CREATE TABLE nonces (
     seq INTEGER PRIMARY KEY,

@@ -2,6 +2,8 @@
 
 use std::{collections::HashSet, sync::Arc};
 
+use arc_swap::ArcSwap;
+
 use super::{
     Credential, Delegation, Need, Presented, Tenant, accounts,
     envelope::{Envelope, Fault},
@@ -9,6 +11,7 @@ use super::{
     keys::{self, Key, KeyKind, Scope},
     pins::{self, Pins},
     tenants,
+    tokens::Issuers,
 };
 use crate::{
     clock::{SignedDuration, Time},
@@ -28,9 +31,12 @@ pub struct Audience {
     pub service: String,
     /// The name that envelopes must target. `None` for a service that takes none.
     pub envelope_target: Option<String>,
+    /// An upstream keeps its own exposure epochs, and takes tokens unless its issuer says otherwise.
+    pub is_upstream: bool,
 }
 
 pub struct Verifier {
+    pub issuers: ArcSwap<Issuers>,
     store: Store,
     ring: Arc<KeyRing>,
     environment_secret: Option<Secret>,
@@ -44,6 +50,7 @@ pub struct Verifier {
 impl Verifier {
     pub fn new(store: &Store, ring: &Arc<KeyRing>, environment_secret: Option<Secret>) -> Self {
         Self {
+            issuers: ArcSwap::default(),
             store: store.clone(),
             ring: ring.clone(),
             environment_secret,
@@ -76,7 +83,7 @@ impl Verifier {
             return self.delegation(tenant, envelope).await.map(Credential::Envelope);
         }
         let Some(secret) = choose_secret(audience, presented)? else {
-            return Ok(presented.bound.clone().map_or(Credential::None, Credential::Stdio));
+            return self.without_a_key(tenant, audience, presented).await;
         };
         let digest = keys::digest(&self.ring, tenant, secret);
         let load = || {
@@ -104,11 +111,15 @@ impl Verifier {
     ) -> Result<(), Refusal> {
         match credential {
             Credential::None | Credential::Stdio(_) => Ok(()),
+            Credential::Token(token) => token.check_time(Time::now()),
             Credential::Key(key) => self.admit_key(key, presented.pin.as_deref(), need).await,
             Credential::Envelope(Delegation { host, envelope, .. }) => {
                 envelope.check_time(Time::now())?;
                 let target = audience.envelope_target.as_deref().unwrap_or_default();
                 envelope.check_target(request.version.is_modern(), target, request.operation())?;
+                if !audience.is_upstream {
+                    envelope.check_first_epoch()?;
+                }
                 if envelope.tenant().is_some_and(|named| named != tenant.as_str()) {
                     return Err(Fault::Tenant.into());
                 }
@@ -116,6 +127,21 @@ impl Verifier {
                 host.vouches(envelope, &audience.service)
             }
         }
+    }
+
+    async fn without_a_key(
+        &self,
+        tenant: &Tenant,
+        audience: &Audience,
+        presented: &Presented,
+    ) -> Result<Credential, Refusal> {
+        if let Some(bearer) = &presented.bearer
+            && self.tenant_exists(tenant).await?
+            && let Some(token) = self.issuers.load_full().verify(tenant, audience, bearer).await?
+        {
+            return Ok(Credential::Token(token));
+        }
+        Ok(presented.bound.clone().map_or(Credential::None, Credential::Stdio))
     }
 
     async fn delegation(
@@ -176,7 +202,9 @@ enum PinRule {
 fn pin_rule(kind: KeyKind, need: Need) -> PinRule {
     use KeyKind::*;
     match (kind, need) {
-        (Demo | Player | Service | Token, _) | (_, Need::Nothing) => PinRule::Ignored,
+        (Demo | Player | Service | Token, _) | (_, Need::Nothing | Need::Optional) => {
+            PinRule::Ignored
+        }
         (Legacy, _) | (_, Need::Write) => PinRule::Required,
         (Owner, _) | (_, Need::Confirm) => PinRule::CheckedIfSent,
         (Person | Seat, Need::Read) => PinRule::Ignored,

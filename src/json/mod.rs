@@ -1,10 +1,12 @@
 //! JSON that stays raw until someone needs its values, and the checks that make that safe.
 
 mod bounded;
+mod fields;
 mod members;
 mod strict;
 
 pub use bounded::{Int, Text};
+pub use fields::Fields;
 pub use members::{Members, Object};
 use serde::{Deserialize, Deserializer};
 pub use serde_json::value::{RawValue, to_raw_value};

@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use http::{HeaderMap, header::ACCEPT};
+use http::{
+    HeaderMap,
+    header::{ACCEPT, AsHeaderName, CONTENT_TYPE},
+};
 
 use super::{Code, RpcError};
 
@@ -15,9 +18,23 @@ impl<'a> Mirrors<'a> {
     pub const VERSION: &'static str = "mcp-protocol-version";
     pub const METHOD: &'static str = "mcp-method";
     pub const NAME: &'static str = "mcp-name";
+    pub const PARAM_PREFIX: &'static str = "mcp-param-";
+    pub const SESSION: &'static str = "mcp-session-id";
+
+    /// The `Mcp-Param-*` headers.
+    pub fn params(self) -> HeaderMap {
+        let params =
+            self.0.iter().filter(|(name, _)| name.as_str().starts_with(Self::PARAM_PREFIX));
+        params.map(|(name, value)| (name.clone(), value.clone())).collect()
+    }
+
+    /// The text of a header that may be in Base64. The inner `None` is for one that is malformed.
+    pub fn decoded(self, name: impl AsHeaderName) -> Option<Option<Cow<'a, str>>> {
+        self.value(name).map(|value| decode(value).filter(|_| value != "\n"))
+    }
 
     /// An unreadable or repeated header counts as present, and equal to nothing.
-    pub(super) fn value(self, name: &'static str) -> Option<&'a str> {
+    pub(super) fn value(self, name: impl AsHeaderName) -> Option<&'a str> {
         let mut values = self.0.get_all(name).iter();
         let first = values.next()?.to_str().ok().filter(|_| values.next().is_none());
         Some(first.unwrap_or("\n").trim_matches([' ', '\t']))
@@ -34,7 +51,7 @@ impl<'a> Mirrors<'a> {
         }
     }
 
-    /// `text` in the form that `Mcp-Name` must take.
+    /// `text` in the form that `Mcp-Name` and `Mcp-Param-*` must take.
     pub fn encode(text: &str) -> Cow<'_, str> {
         let plain = text.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic());
         match plain && text.trim() == text && encoded(text).is_none() {
@@ -70,6 +87,13 @@ impl Format {
             Self::EventStream => "text/event-stream",
             Self::Html => "text/html",
         }
+    }
+
+    /// Whether the message with these headers is in this format.
+    pub fn is_content_of(self, headers: &HeaderMap) -> bool {
+        let sent =
+            headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+        sent.is_some_and(|name| name.trim().eq_ignore_ascii_case(self.media_type()))
     }
 
     /// JSON if the client takes it, else a stream of one event.

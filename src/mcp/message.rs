@@ -1,81 +1,73 @@
 //! Bytes to requests: JSON-RPC framing, and telling the eras apart.
 
-use http::StatusCode;
 use serde_json::json;
-use strum::{EnumString, IntoStaticStr};
 
-use super::{Code, Mirrors, RpcError, Trace, Version, meta};
-use crate::json::{self, Bounds, Flaw, Members, Raw, RawValue};
+use super::{Code, Method, Mirrors, RpcError, Trace, Version, meta};
+use crate::json::{self, Bounds, Fields, Flaw, Members, Raw, RawValue};
 
 const LOG_LEVELS: [&str; 8] =
     ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
-pub enum Method {
-    #[strum(serialize = "initialize")]
-    Initialize,
-    #[strum(serialize = "ping")]
-    Ping,
-    #[strum(serialize = "server/discover")]
-    Discover,
-    #[strum(serialize = "tools/list")]
-    ListTools,
-    #[strum(serialize = "tools/call")]
-    CallTool,
-}
-
-impl Method {
-    pub fn as_str(self) -> &'static str {
-        self.into()
-    }
-
-    fn exists_in(self, version: Version) -> bool {
-        match self {
-            Self::Initialize | Self::Ping => !version.is_modern(),
-            Self::Discover => version.is_modern(),
-            Self::ListTools | Self::CallTool => true,
-        }
-    }
-}
 
 pub enum Body {
     One(Result<Message, Rejected>),
     Batch(Vec<Result<Message, Rejected>>),
 }
 
+impl Body {
+    /// Its request, if it is just one.
+    pub fn request(&self) -> Option<&Request> {
+        if let Self::One(Ok(Message::Request(request))) = self { Some(request) } else { None }
+    }
+}
+
 pub enum Message {
-    /// A request, and its id.
-    Request(Raw, Request),
-    /// `notifications/cancelled`, with the id of the request to cancel.
-    Cancel(Raw),
-    /// Any other notification, or a legacy client's response. Neither is answered.
+    Request(Request),
+    /// A notification that changes nothing here.
     Ignored,
 }
 
 #[derive(Debug)]
 pub struct Request {
+    /// `None` for what gets no reply.
+    pub id: Option<Raw>,
     /// For `initialize`, the version to answer with.
     pub version: Version,
     pub method: Method,
-    /// The tool's name. Empty for a method that names nothing.
+    /// The tool, prompt, resource or task. Empty for a method that names nothing.
     pub name: String,
     /// An object.
     pub arguments: Option<Raw>,
     pub envelope: Option<Raw>,
     pub trace: Trace,
+    /// What a modern client declares.
+    pub capabilities: Option<Raw>,
+    /// The rest of `params`. For a client's response, the whole of it.
+    pub params: Fields,
+    /// The rest of `_meta`.
+    pub meta: Fields,
 }
 
 impl Request {
-    /// A call that arrived in some other form than MCP.
-    pub fn call(tool: &str, arguments: Raw) -> Self {
+    /// With no id and no parameters.
+    pub fn bare(method: Method, version: Version) -> Self {
         Self {
-            version: Version::Modern,
-            method: Method::CallTool,
-            name: tool.into(),
-            arguments: Some(arguments),
+            id: None,
+            version,
+            method,
+            name: String::new(),
+            arguments: None,
             envelope: None,
             trace: Trace::default(),
+            capabilities: None,
+            params: Fields::default(),
+            meta: Fields::default(),
         }
+    }
+
+    /// A call that arrived in some other form than MCP.
+    pub fn call(tool: &str, arguments: Raw) -> Self {
+        let bare = Self::bare(Method::CallTool, Version::Modern);
+        Self { name: tool.into(), arguments: Some(arguments), ..bare }
     }
 
     /// What an envelope must allow: the tool, or else the method.
@@ -139,15 +131,14 @@ fn read_frame(
     let legacy = header.map_or(Some(Version::March2025), Version::legacy);
     let is_response = frame.get("result").or(frame.get("error")).is_some();
     if is_response && frame.get("method").is_none() {
-        return legacy
-            .map(|_| Message::Ignored)
-            .ok_or_else(|| invalid("A client sends no responses."));
+        let version = legacy.ok_or_else(|| invalid("A client sends no responses."))?;
+        return Ok(unanswered(Method::Respond, version, frame));
     }
     let method = text(frame, "method").ok_or_else(|| invalid("`method` must be a string."))?;
     let params = object(frame, "params").ok_or_else(|| invalid("`params` must be an object."))?;
     if frame.get("id").is_none() {
-        let cancelled = params.get("requestId").filter(|_| method == "notifications/cancelled");
-        return Ok(cancelled.map_or(Message::Ignored, |id| Message::Cancel(id.to_owned())));
+        let cancels = legacy.filter(|_| method == Method::Cancel.as_str());
+        return Ok(cancels.map_or(Message::Ignored, |it| unanswered(Method::Cancel, it, &params)));
     }
     let id = id_of(frame).ok_or_else(|| invalid("`id` must be a string or an integer."))?;
     let meta = object(&params, "_meta")
@@ -161,7 +152,14 @@ fn read_frame(
     if batched && (version.is_modern() || method == Method::Initialize.as_str()) {
         return Err(invalid("This request cannot be part of a batch."));
     }
-    Ok(Message::Request(id, read_request(&method, version, &params, &meta)?))
+    read_request(id, &method, version, &params, &meta).map(Message::Request)
+}
+
+fn unanswered(method: Method, version: Version, params: &Members) -> Message {
+    Message::Request(Request {
+        params: Fields::copied(params, &[]),
+        ..Request::bare(method, version)
+    })
 }
 
 fn check_modern(
@@ -184,7 +182,8 @@ fn check_modern(
     if let Some(headers) = headers {
         headers.expect(Mirrors::VERSION, &wanted)?;
         headers.expect(Mirrors::METHOD, method)?;
-        if let Some(name) = name_key(method).and_then(|key| text(params, key)) {
+        let key = known_method(method, Version::Modern).and_then(Method::name_key);
+        if let Some(name) = key.and_then(|key| text(params, key)) {
             headers.expect(Mirrors::NAME, &name)?;
         }
     }
@@ -202,7 +201,12 @@ fn check_modern(
     Ok(Version::Modern)
 }
 
+fn known_method(name: &str, version: Version) -> Option<Method> {
+    name.parse().ok().filter(|method: &Method| method.is_request_in(version))
+}
+
 fn read_request(
+    id: Raw,
     method: &str,
     version: Version,
     params: &Members,
@@ -211,45 +215,34 @@ fn read_request(
     let bad_params = |message: String| RpcError::new(Code::INVALID_PARAMS, message);
     let required =
         |key| text(params, key).ok_or_else(|| bad_params(format!("`{key}` must be a string.")));
-    let known = method.parse().ok().filter(|method: &Method| method.exists_in(version));
-    let method = known.ok_or_else(|| RpcError::unknown_method(method, version))?;
+    let method =
+        known_method(method, version).ok_or_else(|| RpcError::unknown_method(method, version))?;
     let arguments = present(params, "arguments");
     if arguments.is_some_and(|arguments| !json::is_object(arguments)) {
         return Err(bad_params("`arguments` must be an object.".into()));
     }
-    if method == Method::ListTools && present(params, "cursor").is_some() {
-        return Err(bad_params("Unknown cursor: the list has one page.".into()));
-    }
+    let taken = [meta::VERSION, meta::CAPABILITIES, meta::ENVELOPE];
     Ok(Request {
+        id: Some(id),
         version: match method {
             Method::Initialize => Version::negotiate(&required("protocolVersion")?),
             _ => version,
         },
         method,
-        name: name_key(method.as_str()).map(required).transpose()?.unwrap_or_default(),
+        name: method.name_key().map(required).transpose()?.unwrap_or_default(),
         arguments: arguments.map(RawValue::to_owned),
         envelope: present(meta, meta::ENVELOPE).map(RawValue::to_owned),
         trace: Trace::from_meta(meta),
+        capabilities: meta
+            .get(meta::CAPABILITIES)
+            .filter(|_| version.is_modern())
+            .map(RawValue::to_owned),
+        params: Fields::copied(
+            params,
+            &["arguments", "_meta", method.name_key().unwrap_or_default()],
+        ),
+        meta: Fields::copied(meta, &[taken, Trace::KEYS].concat()),
     })
-}
-
-impl RpcError {
-    pub fn unknown_method(method: &str, version: Version) -> Self {
-        // To a legacy client, 404 would mean that its session is gone.
-        let status = if version.is_modern() { StatusCode::NOT_FOUND } else { StatusCode::OK };
-        Self::new(Code::UNKNOWN_METHOD, format!("Unknown method: `{method:.100}`."))
-            .with_status(status)
-    }
-}
-
-/// The parameter that the `Mcp-Name` header mirrors.
-fn name_key(method: &str) -> Option<&'static str> {
-    match method {
-        "tools/call" | "prompts/get" => Some("name"),
-        "resources/read" => Some("uri"),
-        "tasks/get" | "tasks/update" | "tasks/cancel" => Some("taskId"),
-        _ => None,
-    }
 }
 
 fn id_of(frame: &Members) -> Option<Raw> {

@@ -1,15 +1,19 @@
 //! The MCP wire, in both eras. Nothing here knows about authority.
 
 mod error;
+mod frame;
 mod headers;
 mod message;
+mod method;
 mod reply;
 mod trace;
 mod version;
 
 pub use error::{Code, RpcError};
+pub use frame::{Frame, Response, event, line};
 pub use headers::{Format, Mirrors};
-pub use message::{Body, Message, Method, Rejected, Request, parse};
+pub use message::{Body, Message, Rejected, Request, parse};
+pub use method::Method;
 pub use reply::{Reply, ServerInfo, ToolResult};
 pub use trace::Trace;
 pub use version::Version;
@@ -20,5 +24,7 @@ pub mod meta {
     pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
     pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
     pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+    pub const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
+    pub const PROGRESS: &str = "progressToken";
     pub const ENVELOPE: &str = "sagasmith_auth_context";
 }

@@ -12,7 +12,7 @@ pub struct ServerInfo {
     pub version: &'static str,
 }
 
-/// One JSON-RPC response, with no line break in it.
+/// One JSON-RPC response.
 pub struct Reply {
     pub status: StatusCode,
     pub json: Vec<u8>,
@@ -73,10 +73,6 @@ impl Reply {
     pub fn batch(replies: &[Self]) -> Self {
         let replies: Vec<_> = replies.iter().map(|reply| reply.json.as_slice()).collect();
         Self { status: StatusCode::OK, json: [b"[", &replies.join(&b',')[..], b"]"].concat() }
-    }
-
-    pub fn into_event(self) -> Vec<u8> {
-        [b"event: message\ndata: ", &self.json[..], b"\n\n"].concat()
     }
 }
 

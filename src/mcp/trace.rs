@@ -19,6 +19,13 @@ pub struct Trace {
 }
 
 impl Trace {
+    pub const KEYS: [&str; 3] = ["traceparent", "tracestate", "baggage"];
+
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let values = [&self.traceparent, &self.tracestate, &self.baggage];
+        Self::KEYS.into_iter().zip(values).filter_map(|(key, value)| Some((key, value.as_deref()?)))
+    }
+
     pub fn from_headers(headers: &HeaderMap) -> Self {
         Self::gather(|name| Some(headers.get(name)?.to_str().ok()?.to_owned()))
     }
@@ -29,11 +36,8 @@ impl Trace {
 
     fn gather(find: impl Fn(&str) -> Option<String>) -> Self {
         let find = |name| find(name).filter(|value| (1..=VALUE_BYTES).contains(&value.len()));
-        Self {
-            traceparent: find("traceparent"),
-            tracestate: find("tracestate"),
-            baggage: find("baggage"),
-        }
+        let [traceparent, tracestate, baggage] = Self::KEYS.map(find);
+        Self { traceparent, tracestate, baggage }
     }
 
     pub fn is_empty(&self) -> bool {

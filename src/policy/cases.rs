@@ -3,14 +3,19 @@
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Call, CredentialKind, LoadError, Name, Policy, Source, Standing, Vocabulary};
+use super::{
+    Area, CredentialKind, LoadError, Name, Operation, Policy, Source, Standing, ToolWords,
+};
 
 pub struct Cases(pub Vec<Case>);
 
 pub struct Case {
     /// The file and line.
     pub place: String,
-    written: Written,
+    title: String,
+    call: Operation,
+    standing: Standing,
+    expect: Verdict,
 }
 
 #[derive(Deserialize)]
@@ -25,23 +30,22 @@ struct File {
 struct Written {
     name: Option<String>,
     expect: Verdict,
-    tool: Spanned<String>,
+    tool: Option<Spanned<String>>,
+    uri: Option<Spanned<String>>,
+    prompt: Option<Spanned<String>>,
     action: Option<Spanned<String>>,
     #[serde(default)]
     args: serde_json::Map<String, serde_json::Value>,
     role: Option<Spanned<String>>,
+    #[serde(default)]
+    roles: Vec<Spanned<String>>,
     phase: Option<Spanned<String>>,
-    #[serde(default = "service_key")]
-    credential: CredentialKind,
+    credential: Option<CredentialKind>,
     requester: Option<Name>,
     resource: Option<Name>,
     owner: Option<Name>,
     host: Option<Name>,
     character: Option<Name>,
-}
-
-fn service_key() -> CredentialKind {
-    CredentialKind::ServiceKey
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -51,53 +55,72 @@ enum Verdict {
     Deny,
 }
 
+/// What the service has. `None` if that is not known.
+type Offered<'a> = Option<&'a [(Area, ToolWords)]>;
+
 impl Cases {
     /// A misspelt name would make an expected denial pass for the wrong reason, so it is an error.
-    pub fn load(source: &Source, vocabulary: &Vocabulary) -> Result<Self, LoadError> {
-        let tools: Vec<_> = vocabulary.tools.iter().map(|tool| tool.name).collect();
-        let checked = |written: Spanned<Written>| {
-            let (span, written) = (written.span(), written.into_inner());
-            let tool = vocabulary.tools.iter().find(|tool| tool.name == written.tool.get_ref());
-            let tool = tool.ok_or_else(|| source.unknown("tool", &written.tool, &tools))?;
-            let actions: Vec<_> = tool.actions.iter().map(String::as_str).collect();
-            if written.action.is_none() && !actions.is_empty() {
-                return Err(
-                    source.error(span, format_args!("give an `action`: {}", actions.join(", ")))
-                );
-            }
-            for (kind, word, known) in [
-                ("action", &written.action, &actions),
-                ("role", &written.role, &vocabulary.roles),
-                ("phase", &written.phase, &vocabulary.phases),
-            ] {
-                word.iter().try_for_each(|word| source.check_word(kind, word, known))?;
-            }
-            Ok(Case { place: source.place(span), written })
-        };
-        source.parse::<File>()?.case.into_iter().map(checked).collect::<Result<_, _>>().map(Self)
+    pub fn load(source: &Source, policy: &Policy, offered: Offered) -> Result<Self, LoadError> {
+        let File { case } = source.parse()?;
+        let cases = case.into_iter().map(|written| Case::load(source, policy, offered, written));
+        cases.collect::<Result<_, _>>().map(Self)
     }
 }
 
 impl Case {
+    fn load(
+        source: &Source,
+        policy: &Policy,
+        offered: Offered,
+        written: Spanned<Written>,
+    ) -> Result<Self, LoadError> {
+        let (span, case) = (written.span(), written.into_inner());
+        let (area, name) = match (case.tool, case.uri, case.prompt) {
+            (Some(tool), None, None) => (Area::Tool, tool),
+            (None, Some(uri), None) => (Area::Resource, uri),
+            (None, None, Some(prompt)) => (Area::Prompt, prompt),
+            _ => return Err(source.error(span, "give one of `tool`, `uri` and `prompt`")),
+        };
+        let like = || offered.into_iter().flatten().filter(|(of, _)| *of == area).map(|(_, it)| it);
+        if offered.is_some() && area != Area::Resource {
+            source.check_word(area, &name, &Vec::from_iter(like().map(|it| &it.name)))?;
+        }
+        let actions = like().find(|it| it.name == *name.get_ref()).map(|it| it.actions.as_slice());
+        let actions = actions.unwrap_or_default();
+        if case.action.is_none() && !actions.is_empty() {
+            return Err(
+                source.error(span, format_args!("give an `action`: {}", actions.join(", ")))
+            );
+        }
+        let roles: Vec<_> = case.role.into_iter().chain(case.roles).collect();
+        case.action.iter().try_for_each(|it| source.check_word("action", it, actions))?;
+        case.phase.iter().try_for_each(|it| source.check_word("phase", it, &policy.phases))?;
+        roles.iter().try_for_each(|it| source.check_word("role", it, &policy.roles))?;
+
+        let (name, action) = (name.into_inner(), case.action.map(Spanned::into_inner));
+        Ok(Self {
+            place: source.place(span),
+            title: case.name.unwrap_or_else(|| name.clone()),
+            call: Operation { area, name, action, arguments: Some(case.args) },
+            standing: Standing {
+                credential: case.credential.unwrap_or(CredentialKind::ServiceKey),
+                requester: case.requester,
+                resource: case.resource,
+                owner: case.owner,
+                host: case.host,
+                sponsor: None,
+                character: case.character,
+                roles: roles.into_iter().map(|role| role.into_inner().into()).collect(),
+                phase: case.phase.map(|phase| phase.into_inner().into()),
+            },
+            expect: case.expect,
+        })
+    }
+
     /// On failure, says what happened instead.
     pub fn run(&self, policy: &Policy) -> Result<(), String> {
-        let case = &self.written;
-        let name = |word: &Option<Spanned<String>>| {
-            word.as_ref().map(|word| word.get_ref().as_str().into())
-        };
-        let standing = Standing {
-            credential: case.credential,
-            requester: case.requester.clone(),
-            resource: case.resource.clone(),
-            owner: case.owner.clone(),
-            host: case.host.clone(),
-            sponsor: None,
-            character: case.character.clone(),
-            roles: name(&case.role).into_iter().collect(),
-            phase: name(&case.phase),
-        };
-        let title = case.name.as_deref().unwrap_or(case.tool());
-        match (case.expect, policy.judge(case, &standing)) {
+        let title = &self.title;
+        match (self.expect, policy.judge(&self.call, &self.standing)) {
             (Verdict::Allow, Ok(_)) | (Verdict::Deny, Err(_)) => Ok(()),
             (Verdict::Deny, Ok(rule)) => {
                 Err(format!("{title}: expected deny, but {rule} allows it"))
@@ -107,19 +130,5 @@ impl Case {
                 Err(format!("{title}: expected allow, but it is refused ({rule}): {refusal}"))
             }
         }
-    }
-}
-
-impl Call for Written {
-    fn tool(&self) -> &str {
-        self.tool.get_ref()
-    }
-
-    fn action(&self) -> Option<&str> {
-        self.action.as_ref().map(|action| action.get_ref().as_str())
-    }
-
-    fn arguments(&self) -> serde_json::Result<serde_json::Value> {
-        Ok(self.args.clone().into())
     }
 }

@@ -6,15 +6,20 @@ use std::{
 };
 
 use cel::{
-    Context, Env, IdedExpr, Program, RuntimeOptions, Value,
-    common::ast::{EntryExpr, Expr, LiteralValue, operators},
+    Context, Env, ExecutionError, IdedExpr, Program, RuntimeOptions, Value,
+    common::{
+        ast::{EntryExpr, Expr, LiteralValue, operators},
+        types::{CelBool, CelString},
+    },
 };
 
-use super::{Call, Standing};
+use super::{Area, Call, Standing, paths};
 
-const VARIABLES: [&str; 11] = [
+const VARIABLES: [&str; 13] = [
     "args",
     "tool",
+    "uri",
+    "prompt",
     "action",
     "credential",
     "requester",
@@ -34,8 +39,15 @@ const ITERATIONS: u64 = 100_000;
 static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
     env.set_options(RuntimeOptions::default().with_max_iterations(ITERATIONS));
+    // Were this to fail, so would every policy that uses it.
+    cel::add_member_overload!(env, fn within: (CelString, CelString) -> Result<CelBool>).ok();
     Arc::new(env)
 });
+
+fn within(path: &CelString<'_>, folder: &CelString<'_>) -> Result<CelBool, ExecutionError> {
+    let is_within = paths::is_within(path.inner(), folder.inner());
+    is_within.map(CelBool::from).map_err(|why| ExecutionError::function_error("within", why))
+}
 
 pub struct Condition {
     pub source: String,
@@ -104,12 +116,15 @@ impl Condition {
         found
     }
 
-    pub fn holds(&self, facts: &mut Facts) -> Result<bool, String> {
+    /// `None` if that depends on arguments which are not known yet.
+    pub fn holds(&self, facts: &mut Facts) -> Result<Option<bool>, String> {
         for name in &self.variables {
-            facts.provide(name)?;
+            if !facts.provide(name)? {
+                return Ok(None);
+            }
         }
         match self.program.execute(facts.context()) {
-            Ok(Value::Bool(holds)) => Ok(holds),
+            Ok(Value::Bool(holds)) => Ok(Some(holds)),
             Ok(_) => Err("the result is not true or false".into()),
             Err(error) => Err(error.to_string()),
         }
@@ -119,29 +134,39 @@ impl Condition {
 /// The variables of one decision. Each is built once, and only if a condition needs it.
 pub struct Facts<'a> {
     call: &'a dyn Call,
+    /// The call's name, in the form that is judged.
+    judged: &'a str,
     standing: &'a Standing,
     context: Option<Context<'static, 'static>>,
     provided: Vec<&'static str>,
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(call: &'a dyn Call, standing: &'a Standing) -> Self {
-        Self { call, standing, context: None, provided: Vec::new() }
+    pub fn new(call: &'a dyn Call, judged: &'a str, standing: &'a Standing) -> Self {
+        Self { call, judged, standing, context: None, provided: Vec::new() }
     }
 
     fn context(&mut self) -> &mut Context<'static, 'static> {
         self.context.get_or_insert_with(|| Context::with_env(ENV.clone()))
     }
 
-    fn provide(&mut self, name: &'static str) -> Result<(), String> {
+    /// Returns whether the value is known.
+    fn provide(&mut self, name: &'static str) -> Result<bool, String> {
         if self.provided.contains(&name) {
-            return Ok(());
+            return Ok(true);
         }
-        let Self { call, standing, .. } = *self;
+        let Self { call, judged, standing, .. } = *self;
         let text = |text: Option<&str>| Value::from(text.unwrap_or_default());
+        let named = |area| text((call.area() == area).then_some(judged));
         let value = match name {
-            "args" => from_json(call.arguments().map_err(|error| error.to_string())?),
-            "tool" => call.tool().into(),
+            "args" => match call.arguments() {
+                Some(arguments) => from_json(arguments?),
+                None => return Ok(false),
+            },
+            "tool" => named(Area::Tool),
+            "uri" => named(Area::Resource),
+            "prompt" => named(Area::Prompt),
+            "action" if call.action().is_none() && call.arguments().is_none() => return Ok(false),
             "action" => text(call.action()),
             "credential" => text(Some(standing.credential.into())),
             "requester" => text(standing.requester.as_deref()),
@@ -156,7 +181,7 @@ impl<'a> Facts<'a> {
         };
         self.context().add_variable_from_value(name, value);
         self.provided.push(name);
-        Ok(())
+        Ok(true)
     }
 }
 

@@ -1,49 +1,38 @@
 //! The decision, and the [`Permit`] that proves it was made.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{borrow::Cow, collections::HashMap, num::NonZero, sync::Arc};
 
 use super::{
-    LoadError, Name, Source, Standing, Vocabulary, advice,
+    Area, Call, LoadError, Name, Operation, Source, Standing, Vocabulary, advice,
     condition::Facts,
-    load,
+    load, paths,
     rule::{Effect, Rule},
 };
-use crate::refusal::{Kind, Refusal};
+use crate::refusal::Refusal;
 
-/// What a policy can see of a call.
-pub trait Call {
-    fn tool(&self) -> &str;
-    /// For a facade tool, which of its operations is meant.
-    fn action(&self) -> Option<&str>;
-    /// The arguments exactly as the handler will get them.
-    fn arguments(&self) -> serde_json::Result<serde_json::Value>;
-}
-
-impl<C: Call> Call for Arc<C> {
-    fn tool(&self) -> &str {
-        C::tool(self)
-    }
-
-    fn action(&self) -> Option<&str> {
-        C::action(self)
-    }
-
-    fn arguments(&self) -> serde_json::Result<serde_json::Value> {
-        C::arguments(self)
-    }
-}
-
+#[derive(Default)]
 pub struct Policy {
     /// Denials first, then in file order.
-    rules: Vec<Rule>,
+    pub(super) rules: Vec<Rule>,
     /// For each tool that a rule names in full, the rules that cover it.
     named: HashMap<String, Vec<usize>>,
-    /// The rules that may cover any other tool.
+    /// The rules that may cover anything else.
     general: Vec<usize>,
     /// A policy that must also allow every call, so that this one can only narrow it.
-    ceiling: Option<Arc<Policy>>,
-    pub(super) roles: Vec<Name>,
-    pub(super) phases: Vec<Name>,
+    pub(super) ceiling: Option<Arc<Policy>>,
+    pub roles: Vec<Name>,
+    pub phases: Vec<Name>,
+}
+
+/// Why a call is not allowed.
+pub(super) enum Obstacle<'a> {
+    Denied(&'a Rule),
+    /// An allow whose condition is false.
+    Unmet(&'a Rule),
+    Unevaluated(&'a Rule, String),
+    /// Nothing in this policy allows it.
+    NoRule(&'a Policy),
+    ClimbingUri,
 }
 
 /// A call that policy allowed. Only [`Policy::decide`] can make one.
@@ -60,23 +49,24 @@ impl Policy {
         vocabulary: &Vocabulary,
         ceiling: Option<Arc<Self>>,
     ) -> Result<Self, LoadError> {
-        let rules = load::rules(source, vocabulary)?;
+        let (rules, roles) = load::rules(source, vocabulary)?;
         let (mut named, mut general) = (HashMap::<_, Vec<_>>::new(), Vec::new());
         for (place, rule) in rules.iter().enumerate() {
-            let names: Vec<_> = rule.tools.iter().map(|pattern| pattern.pattern()).collect();
-            if names.is_empty() || names.iter().any(|name| name.contains(['*', '?'])) {
+            let tools = rule.patterns_of(Area::Tool).map(|pattern| pattern.pattern());
+            let whole: Vec<_> = tools.filter(|name| !name.contains(['*', '?'])).collect();
+            if whole.is_empty() || whole.len() < rule.patterns.len() {
                 general.push(place);
             } else {
-                names.into_iter().for_each(|name| named.entry(name).or_default().push(place));
+                whole.into_iter().for_each(|name| named.entry(name).or_default().push(place));
             }
         }
         for (tool, places) in &mut named {
-            let covers = |place: &&usize| rules.get(**place).is_some_and(|rule| rule.covers(tool));
-            places.extend(general.iter().filter(covers));
+            let covers = |rule: &Rule| rule.covers(Area::Tool, tool);
+            places.extend(general.iter().filter(|place| rules.get(**place).is_some_and(covers)));
             places.sort_unstable();
+            places.dedup();
         }
-        let names = |words: &[&str]| words.iter().map(|&word| word.into()).collect();
-        let (roles, phases) = (names(&vocabulary.roles), names(&vocabulary.phases));
+        let phases = vocabulary.phases.iter().map(|&phase| phase.into()).collect();
         Ok(Self { rules, named, general, ceiling, roles, phases })
     }
 
@@ -86,78 +76,101 @@ impl Policy {
         call: C,
         standing: Standing,
     ) -> Result<Permit<C>, Refusal> {
-        let rule = self.judge(&call, &standing)?.clone();
+        let rule = match call.area() {
+            Area::Service => "each item is judged".into(),
+            _ => self.judge(&call, &standing)?.clone(),
+        };
         Ok(Permit { call, standing, rule, policy: self.clone() })
     }
 
-    /// The rule that allows the call. A deny beats an allow, and a condition that cannot be
-    /// evaluated refuses the call wherever its rule stands.
+    /// The rule that allows the call.
     pub fn judge(&self, call: &dyn Call, standing: &Standing) -> Result<&Name, Refusal> {
-        let mut facts = Facts::new(call, standing);
+        self.weigh(call, standing).map_err(|obstacle| advice::refusal(obstacle, call, standing))
+    }
+
+    /// A deny beats an allow, and a condition that cannot be evaluated refuses the call wherever
+    /// its rule stands. One that needs arguments which are not known yet is in the caller's favour.
+    fn weigh(&self, call: &dyn Call, standing: &Standing) -> Result<&Name, Obstacle<'_>> {
+        let name = judged_name(call).ok_or(Obstacle::ClimbingUri)?;
+        let mut facts = Facts::new(call, &name, standing);
         let (mut allowed, mut unmet) = (None, None);
         let relevant =
             |rule: &&Rule| rule.covers_action(call.action()) && rule.applies_to(standing);
-        for rule in self.rules_for(call.tool()).filter(relevant) {
-            let holds = rule.when.as_ref().map_or(Ok(true), |when| when.holds(&mut facts));
-            match (rule.effect, holds) {
-                (_, Err(cause)) => return Err(by(rule, advice::unevaluated(call, &cause))),
-                (Effect::Deny, Ok(true)) => return Err(by(rule, advice::denied(call, rule))),
-                (Effect::Deny, Ok(false)) => {}
-                (Effect::Allow, Ok(true)) => allowed = allowed.or(Some(&rule.id)),
-                (Effect::Allow, Ok(false)) => unmet = unmet.or(Some(rule)),
+        for rule in self.rules_for(call.area(), &name).filter(relevant) {
+            let holds = rule.when.as_ref().map_or(Ok(Some(true)), |when| when.holds(&mut facts));
+            match (rule.effect, holds.map_err(|cause| Obstacle::Unevaluated(rule, cause))?) {
+                (Effect::Deny, Some(true)) => return Err(Obstacle::Denied(rule)),
+                (Effect::Allow, Some(true) | None) => allowed = allowed.or(Some(&rule.id)),
+                (Effect::Allow, Some(false)) => unmet = unmet.or(Some(rule)),
+                (Effect::Deny | Effect::Limit(_), _) => {}
             }
         }
-        match (allowed, unmet, &self.ceiling) {
-            (Some(rule), _, Some(ceiling)) => ceiling.judge(call, standing).and(Ok(rule)),
-            (Some(rule), _, None) => Ok(rule),
-            (None, Some(rule), _) => Err(by(rule, advice::unmet(call, rule))),
-            (None, None, _) => Err(advice::no_rule(self, call, standing).by("no rule allows it")),
-        }
+        let rule = allowed.ok_or(unmet.map_or(Obstacle::NoRule(self), Obstacle::Unmet))?;
+        self.ceiling.iter().try_for_each(|ceiling| ceiling.weigh(call, standing).map(drop))?;
+        Ok(rule)
     }
 
-    /// Whether some call of `tool` could be allowed: with this `action`, or with any if `None`.
-    /// A rule on arguments does not hide its tool.
-    pub fn could_allow(&self, tool: &str, action: Option<&str>, standing: &Standing) -> bool {
-        let rules = || self.rules_for(tool).filter(|rule| rule.applies_to(standing));
-        let denied = |action| {
-            rules().any(|rule| {
-                rule.effect == Effect::Deny && rule.when.is_none() && rule.covers_action(action)
-            })
+    /// Whether some call like this could be allowed: with its action, or with any if it has none.
+    /// So a rule on arguments does not hide its tool.
+    pub fn could_allow(&self, call: &dyn Call, standing: &Standing) -> bool {
+        let passes = |action: Option<&str>| {
+            let action = action.map(String::from);
+            let like = Operation { action, ..Operation::any(call.area(), call.name()) };
+            self.weigh(&like, standing).is_ok()
         };
-        let passes = |action| {
-            !denied(action)
-                && self.ceiling.as_ref().is_none_or(|top| top.could_allow(tool, action, standing))
-        };
-        rules().filter(|rule| rule.effect == Effect::Allow).any(|rule| match action {
-            None if !rule.actions.is_empty() => {
-                rule.actions.iter().any(|action| passes(Some(action)))
-            }
-            _ => rule.covers_action(action) && passes(action),
-        })
+        let rules = self.layers().flat_map(|policy| policy.rules_for(call.area(), call.name()));
+        let mut actions = rules.flat_map(|rule| &rule.actions);
+        passes(call.action()) || (call.action().is_none() && actions.any(|it| passes(Some(it))))
     }
 
-    /// The roles that could use `tool`, were all else as in `standing`.
-    pub fn roles_for(&self, tool: &str, action: Option<&str>, standing: &Standing) -> Vec<Name> {
+    /// The roles that could make such a call, were all else as in `standing`.
+    pub fn roles_for(&self, call: &dyn Call, standing: &Standing) -> Vec<Name> {
         let could = |role: &&Name| {
-            self.could_allow(
-                tool,
-                action,
-                &Standing { roles: vec![(*role).clone()], ..standing.clone() },
-            )
+            self.could_allow(call, &Standing { roles: vec![(*role).clone()], ..standing.clone() })
         };
         self.roles.iter().filter(could).cloned().collect()
     }
 
-    fn rules_for<'a>(&'a self, tool: &str) -> impl Iterator<Item = &'a Rule> {
-        let named = self.named.get(tool);
+    /// Whether some caller could make such a call.
+    pub fn could_allow_anyone(&self, call: &dyn Call) -> bool {
+        judged_name(call).is_some_and(|name| {
+            let of =
+                |effect| self.rules_for(call.area(), &name).filter(move |it| it.effect == effect);
+            of(Effect::Allow).next().is_some() && !of(Effect::Deny).any(Rule::is_for_everyone)
+        })
+    }
+
+    /// Whether any allow speaks of `area`, and to `standing` if one is given.
+    pub fn opens(&self, area: Area, standing: Option<&Standing>) -> bool {
+        self.rules.iter().filter(|rule| rule.effect == Effect::Allow).any(|rule| {
+            let is_anything = area == Area::Service || rule.patterns.is_empty();
+            (is_anything || rule.patterns_of(area).next().is_some())
+                && standing.is_none_or(|standing| rule.applies_to(standing))
+        })
+    }
+
+    /// This policy, and then its ceiling.
+    pub(super) fn layers(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |policy| policy.ceiling.as_deref())
+    }
+
+    pub(super) fn rules_for<'a>(
+        &'a self,
+        area: Area,
+        name: &str,
+    ) -> impl Iterator<Item = &'a Rule> {
+        let named = self.named.get(name).filter(|_| area == Area::Tool);
         let rules =
             named.unwrap_or(&self.general).iter().filter_map(|place| self.rules.get(*place));
-        rules.filter(move |rule| named.is_some() || rule.covers(tool))
+        rules.filter(move |rule| named.is_some() || rule.covers(area, name))
     }
 }
 
-fn by(rule: &Rule, message: String) -> Refusal {
-    Kind::Forbidden.because(message).by(rule.id.to_string())
+pub(super) fn judged_name(call: &dyn Call) -> Option<Cow<'_, str>> {
+    match call.area() {
+        Area::Resource => paths::plain_uri(call.name()).map(Cow::Owned),
+        _ => Some(call.name().into()),
+    }
 }
 
 impl<C: Call> Permit<C> {
@@ -175,6 +188,21 @@ impl<C: Call> Permit<C> {
 
     pub fn policy(&self) -> &Policy {
         &self.policy
+    }
+
+    /// The lowest limit on calls like this one, and the rule that sets it.
+    pub fn rate(&self) -> Option<(NonZero<u32>, &Name)> {
+        let Self { call, standing, .. } = self;
+        let rules = self.policy.rules_for(call.area(), call.name());
+        let limits = rules.filter_map(|rule| match rule.effect {
+            Effect::Limit(rate)
+                if rule.covers_action(call.action()) && rule.applies_to(standing) =>
+            {
+                Some((rate, &rule.id))
+            }
+            _ => None,
+        });
+        limits.min_by_key(|(rate, _)| *rate)
     }
 
     /// Judges the call again if the caller's standing has moved since the permit was made.

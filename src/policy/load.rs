@@ -1,14 +1,15 @@
 //! TOML to rules. Every mistake is an error that points at its line.
 
-use std::{fmt::Display, ops::Range};
+use std::{fmt::Display, num::NonZero, ops::Range};
 
 use serde::{Deserialize, de::DeserializeOwned};
 use toml::Spanned;
 use wildmatch::WildMatch;
 
 use super::{
-    CredentialKind, ToolWords, Vocabulary,
+    Area, CredentialKind, Name, ToolWords, Vocabulary,
     condition::Condition,
+    paths,
     rule::{Effect, Rule},
 };
 
@@ -47,129 +48,206 @@ impl<'a> Source<'a> {
     /// Fails unless `word` is one of `known`.
     pub(super) fn check_word(
         &self,
-        kind: &str,
+        kind: impl Display,
         word: &Spanned<String>,
-        known: &[&str],
+        known: &[impl AsRef<str>],
     ) -> Result<(), LoadError> {
-        match known.contains(&word.get_ref().as_str()) {
+        match known.iter().any(|known| known.as_ref() == word.get_ref()) {
             true => Ok(()),
             false => Err(self.unknown(kind, word, known)),
         }
     }
 
-    pub(super) fn unknown(&self, kind: &str, word: &Spanned<String>, known: &[&str]) -> LoadError {
-        let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+    fn unknown(
+        &self,
+        kind: impl Display,
+        word: &Spanned<String>,
+        known: &[impl AsRef<str>],
+    ) -> LoadError {
+        let known = Vec::from_iter(known.iter().map(AsRef::as_ref)).join(", ");
+        let known = if known.is_empty() { "none" } else { &known };
         self.error(word.span(), format_args!("unknown {kind} `{word}`. Known here: {known}"))
     }
 }
 
 type List<T> = Option<Spanned<Vec<Spanned<T>>>>;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct File {
-    #[serde(default)]
+    /// For an upstream: its roles, if the allows do not name them all.
+    roles: List<String>,
     allow: Vec<Spanned<Written>>,
-    #[serde(default)]
     deny: Vec<Spanned<Written>>,
+    limit: Vec<Spanned<Written>>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
     tools: List<String>,
+    resources: List<String>,
+    prompts: List<String>,
     actions: List<String>,
     roles: List<String>,
     phases: List<String>,
     credentials: List<CredentialKind>,
     when: Option<Spanned<String>>,
     because: Option<String>,
+    per_minute: Option<NonZero<u32>>,
 }
 
-pub(super) fn rules(source: &Source, vocabulary: &Vocabulary) -> Result<Vec<Rule>, LoadError> {
-    let File { allow, deny } = source.parse()?;
-    let allow = allow.into_iter().map(|written| (Effect::Allow, written));
-    let deny = deny.into_iter().map(|written| (Effect::Deny, written));
-    deny.chain(allow).map(|(effect, written)| rule(source, vocabulary, effect, written)).collect()
-}
-
-fn rule(
+/// The rules, and the roles that they may name.
+pub(super) fn rules(
     source: &Source,
     vocabulary: &Vocabulary,
-    effect: Effect,
-    written: Spanned<Written>,
-) -> Result<Rule, LoadError> {
-    let id = source.place(written.span()).into();
-    let written = written.into_inner();
-    let words = |kind, list, known: &[&str]| {
-        let checked = |word| source.check_word(kind, &word, known).map(|()| word.into_inner());
-        items(source, list)?.into_iter().map(checked).collect::<Result<Vec<_>, _>>()
-    };
-
-    let tools = patterns(source, vocabulary, written.tools)?;
-    let is_covered =
-        |tool: &&ToolWords| tools.is_empty() || tools.iter().any(|name| name.matches(tool.name));
-    let covered: Vec<_> = vocabulary.tools.iter().filter(is_covered).collect();
-    let across = |part: fn(&ToolWords) -> &[String]| {
-        let mut words: Vec<_> =
-            covered.iter().flat_map(|tool| part(tool)).map(String::as_str).collect();
-        words.sort_unstable();
-        words.dedup();
-        words
-    };
-    let when = written.when.map(|when| condition(source, &when, &across(|tool| &tool.arguments)));
-    Ok(Rule {
-        id,
-        effect,
-        actions: words("action", written.actions, &across(|tool| &tool.actions))?,
-        roles: words("role", written.roles, &vocabulary.roles)?,
-        phases: words("phase", written.phases, &vocabulary.phases)?,
-        credentials: items(source, written.credentials)?
-            .into_iter()
-            .map(Spanned::into_inner)
-            .collect(),
-        when: when.transpose()?,
-        because: written.because,
-        tools,
-    })
-}
-
-/// An empty list could mean all or none, so it is refused.
-fn items<T>(source: &Source, list: List<T>) -> Result<Vec<Spanned<T>>, LoadError> {
-    match list {
-        Some(list) if list.get_ref().is_empty() => Err(source.error(
-            list.span(),
-            "an empty list is ambiguous. Leave the key out to match anything, or remove the rule",
-        )),
-        list => Ok(list.map(Spanned::into_inner).unwrap_or_default()),
-    }
-}
-
-fn patterns(
-    source: &Source,
-    vocabulary: &Vocabulary,
-    list: List<String>,
-) -> Result<Vec<WildMatch>, LoadError> {
-    let known: Vec<_> = vocabulary.tools.iter().map(|tool| tool.name).collect();
-    let checked = |word: Spanned<String>| {
-        let pattern = WildMatch::new(word.get_ref());
-        match known.iter().any(|tool| pattern.matches(tool)) {
-            true => Ok(pattern),
-            false => Err(source.unknown("tool", &word, &known)),
+) -> Result<(Vec<Rule>, Vec<Name>), LoadError> {
+    let File { roles, allow, deny, limit } = source.parse()?;
+    let loader = Loader::new(source, vocabulary, roles, &allow)?;
+    let sections = [(Some(Effect::Deny), deny), (Some(Effect::Allow), allow), (None, limit)];
+    let mut rules = Vec::new();
+    for (effect, section) in sections {
+        for written in section {
+            rules.push(loader.rule(effect, written)?);
         }
-    };
-    items(source, list)?.into_iter().map(checked).collect()
+    }
+    Ok((rules, loader.roles))
 }
 
-fn condition(
-    source: &Source,
-    when: &Spanned<String>,
-    arguments: &[&str],
-) -> Result<Condition, LoadError> {
-    let condition = Condition::compile(when.get_ref())
-        .map_err(|cause| source.error(when.span(), format_args!("in `when`: {cause}")))?;
-    for name in condition.arguments() {
-        source.check_word("argument", &Spanned::new(when.span(), name.to_owned()), arguments)?;
+struct Loader<'a> {
+    source: &'a Source<'a>,
+    vocabulary: &'a Vocabulary,
+    roles: Vec<Name>,
+}
+
+impl<'a> Loader<'a> {
+    /// A misspelt role in an allow opens nothing, so the allows can say which roles there are.
+    fn new(
+        source: &'a Source,
+        vocabulary: &'a Vocabulary,
+        declared: List<String>,
+        allows: &[Spanned<Written>],
+    ) -> Result<Self, LoadError> {
+        let lists: Vec<_> = match (&vocabulary.tools, &declared) {
+            (Some(_), Some(list)) => {
+                return Err(source.error(list.span(), "this service's roles are fixed"));
+            }
+            (Some(_), None) => Vec::new(),
+            (None, Some(list)) => vec![list],
+            (None, None) => allows.iter().flat_map(|allow| &allow.get_ref().roles).collect(),
+        };
+        let own = lists.into_iter().flat_map(|list| list.get_ref()).map(|it| it.get_ref().as_str());
+        let roles: indexmap::IndexSet<_> = vocabulary.roles.iter().copied().chain(own).collect();
+        Ok(Self { source, vocabulary, roles: roles.into_iter().map(Name::from).collect() })
     }
-    Ok(condition)
+
+    /// `effect` is `None` for a limit.
+    fn rule(&self, effect: Option<Effect>, written: Spanned<Written>) -> Result<Rule, LoadError> {
+        let (span, written) = (written.span(), written.into_inner());
+        let effect = match (effect, written.per_minute, &written.when) {
+            (Some(effect), None, _) => effect,
+            (None, Some(rate), None) if written.resources.is_none() => Effect::Limit(rate),
+            _ => {
+                let message = "`per_minute` is for a limit, which needs it, and takes no `when` or `resources`";
+                return Err(self.source.error(span, message));
+            }
+        };
+        let mut patterns = self.patterns(Area::Tool, written.tools)?;
+        patterns.extend(self.patterns(Area::Resource, written.resources)?);
+        patterns.extend(self.patterns(Area::Prompt, written.prompts)?);
+        let is_covered = |tool: &&ToolWords| {
+            patterns.is_empty() || patterns.iter().any(|(_, name)| name.matches(&tool.name))
+        };
+        let across = |part: fn(&ToolWords) -> &[String]| {
+            let covered = self.vocabulary.tools.iter().flatten().filter(is_covered);
+            Vec::from_iter(std::collections::BTreeSet::from_iter(covered.flat_map(part)))
+        };
+        let when = written.when.map(|when| self.condition(&when, &across(|tool| &tool.arguments)));
+        let credentials = self.items(written.credentials)?.into_iter().map(Spanned::into_inner);
+        Ok(Rule {
+            id: self.source.place(span).into(),
+            effect,
+            actions: self.words("action", written.actions, &across(|tool| &tool.actions))?,
+            roles: self
+                .words("role", written.roles, &self.roles)
+                .map_err(|it| self.about_roles(it))?,
+            phases: self.words("phase", written.phases, &self.vocabulary.phases)?,
+            credentials: credentials.collect(),
+            when: when.transpose()?,
+            because: written.because,
+            patterns,
+        })
+    }
+
+    fn about_roles(&self, mut error: LoadError) -> LoadError {
+        if self.vocabulary.tools.is_none() {
+            error.message +=
+                ". If it is meant, list every role in `roles = [...]` on the first line";
+        }
+        error
+    }
+
+    fn words(
+        &self,
+        kind: &str,
+        list: List<String>,
+        known: &[impl AsRef<str>],
+    ) -> Result<Vec<String>, LoadError> {
+        let checked = |word| self.source.check_word(kind, &word, known).map(|()| word.into_inner());
+        self.items(list)?.into_iter().map(checked).collect()
+    }
+
+    /// An empty list could mean all or none, so it is refused.
+    fn items<T>(&self, list: List<T>) -> Result<Vec<Spanned<T>>, LoadError> {
+        match list {
+            Some(list) if list.get_ref().is_empty() => Err(self.source.error(
+                list.span(),
+                "an empty list is ambiguous. Leave the key out to match anything, or remove the rule",
+            )),
+            list => Ok(list.map(Spanned::into_inner).unwrap_or_default()),
+        }
+    }
+
+    fn patterns(
+        &self,
+        area: Area,
+        list: List<String>,
+    ) -> Result<Vec<(Area, WildMatch)>, LoadError> {
+        let known = self.vocabulary.tools.as_ref().map(|tools| {
+            Vec::from_iter(tools.iter().filter(|_| area == Area::Tool).map(|tool| &tool.name))
+        });
+        let checked = |word: Spanned<String>| {
+            let climbs = || self.source.error(word.span(), "a URI cannot hold `..` or a backslash");
+            let pattern = match area {
+                Area::Resource => {
+                    WildMatch::new(&paths::plain_uri(word.get_ref()).ok_or_else(climbs)?)
+                }
+                _ => WildMatch::new(word.get_ref()),
+            };
+            match &known {
+                Some(known) if !known.iter().any(|name| pattern.matches(name)) => {
+                    Err(self.source.unknown(area, &word, known))
+                }
+                _ => Ok((area, pattern)),
+            }
+        };
+        self.items(list)?.into_iter().map(checked).collect()
+    }
+
+    fn condition(
+        &self,
+        when: &Spanned<String>,
+        arguments: &[&String],
+    ) -> Result<Condition, LoadError> {
+        let condition = Condition::compile(when.get_ref())
+            .map_err(|cause| self.source.error(when.span(), format_args!("in `when`: {cause}")))?;
+        for name in condition.arguments().into_iter().filter(|_| self.vocabulary.tools.is_some()) {
+            self.source.check_word(
+                "argument",
+                &Spanned::new(when.span(), name.into()),
+                arguments,
+            )?;
+        }
+        Ok(condition)
+    }
 }

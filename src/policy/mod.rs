@@ -1,16 +1,22 @@
 //! Rules in, decision out. Nothing here does I/O.
 
 mod advice;
+mod call;
 mod cases;
 mod condition;
 mod decide;
 mod load;
+mod paths;
 mod rule;
 mod standing;
+mod survey;
 mod vocabulary;
 
+pub use call::{Area, Call, Operation};
 pub use cases::{Case, Cases};
-pub use decide::{Call, Permit, Policy};
+pub use decide::{Permit, Policy};
 pub use load::{LoadError, Source};
+pub use paths::{is_within, plain_uri};
 pub use standing::{CredentialKind, Name, Standing};
+pub use survey::{Considered, Doubt, Grid, Outlook};
 pub use vocabulary::{ToolWords, Vocabulary};

@@ -1,13 +1,19 @@
 //! One rule, and whether it speaks of a call.
 
+use std::num::NonZero;
+
 use wildmatch::WildMatch;
 
-use super::{CredentialKind, Name, Standing, condition::Condition};
+use super::{Area, CredentialKind, Name, Standing, condition::Condition};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Effect {
     Allow,
     Deny,
+    /// So many calls a minute, by one caller, of each tool.
+    #[strum(to_string = "limit of {0} a minute")]
+    Limit(NonZero<u32>),
 }
 
 /// An empty list matches anything.
@@ -15,7 +21,8 @@ pub struct Rule {
     /// The file and line.
     pub id: Name,
     pub effect: Effect,
-    pub tools: Vec<WildMatch>,
+    /// A rule that names tools, resources or prompts speaks only of those that it names.
+    pub patterns: Vec<(Area, WildMatch)>,
     pub actions: Vec<String>,
     pub roles: Vec<String>,
     pub phases: Vec<String>,
@@ -25,8 +32,18 @@ pub struct Rule {
 }
 
 impl Rule {
-    pub fn covers(&self, tool: &str) -> bool {
-        self.tools.is_empty() || self.tools.iter().any(|pattern| pattern.matches(tool))
+    pub fn covers(&self, area: Area, name: &str) -> bool {
+        // A query does not make a denied resource another one.
+        let is_denied_uri = area == Area::Resource && self.effect != Effect::Allow;
+        let bare = name.split_once('?').filter(|_| is_denied_uri).map(|(bare, _)| bare);
+        let fits = |pattern: &WildMatch| {
+            pattern.matches(name) || bare.is_some_and(|bare| pattern.matches(bare))
+        };
+        self.patterns.is_empty() || self.patterns_of(area).any(fits)
+    }
+
+    pub fn patterns_of(&self, area: Area) -> impl Iterator<Item = &WildMatch> {
+        self.patterns.iter().filter(move |(of, _)| *of == area).map(|(_, pattern)| pattern)
     }
 
     pub fn covers_action(&self, action: Option<&str>) -> bool {
@@ -34,9 +51,24 @@ impl Rule {
     }
 
     pub fn applies_to(&self, standing: &Standing) -> bool {
-        admits(&self.roles, standing.roles.iter().map(|role| &**role))
-            && admits(&self.phases, standing.phase.as_deref())
-            && (self.credentials.is_empty() || self.credentials.contains(&standing.credential))
+        self.unmet_by(standing).is_none()
+    }
+
+    /// The first of the rule's keys that `standing` does not match.
+    pub fn unmet_by(&self, standing: &Standing) -> Option<&'static str> {
+        if !admits(&self.roles, standing.roles.iter().map(|role| &**role)) {
+            Some("roles")
+        } else if !admits(&self.phases, standing.phase.as_deref()) {
+            Some("phases")
+        } else if !self.credentials.is_empty() && !self.credentials.contains(&standing.credential) {
+            Some("credentials")
+        } else {
+            None
+        }
+    }
+
+    pub fn is_for_everyone(&self) -> bool {
+        self.applies_to(&Standing::default()) && self.credentials.is_empty() && self.when.is_none()
     }
 }
 

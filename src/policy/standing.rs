@@ -21,7 +21,7 @@ pub struct Standing {
     /// The resource's real owner, whatever the caller claims.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<Name>,
-    /// The registered Host that vouches for the requester.
+    /// The registered Host that vouches for the requester, or a token's `act`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<Name>,
     /// The member who answers for an agent seat.
@@ -36,7 +36,17 @@ pub struct Standing {
 }
 
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -47,6 +57,8 @@ pub enum CredentialKind {
     Seat,
     AccountToken,
     ServiceKey,
+    /// A bearer token from the tenant's identity provider.
+    Jwt,
     EnvelopeV1,
     EnvelopeV2,
     /// The principal bound to a stdio process.

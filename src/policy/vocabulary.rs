@@ -4,12 +4,13 @@
 pub struct Vocabulary {
     pub roles: Vec<&'static str>,
     pub phases: Vec<&'static str>,
-    pub tools: Vec<ToolWords>,
+    /// `None` for an upstream, whose tools come and go, and whose policy names its own roles.
+    pub tools: Option<Vec<ToolWords>>,
 }
 
 #[derive(Clone)]
 pub struct ToolWords {
-    pub name: &'static str,
+    pub name: String,
     /// The values of a facade tool's `action`, `view`, `mode` or `scope`.
     pub actions: Vec<String>,
     pub arguments: Vec<String>,

@@ -1,30 +1,49 @@
 //! `loregate.toml`.
 
 use std::{
+    collections::HashSet,
     env,
     net::{Ipv4Addr, SocketAddr},
     path::Path,
 };
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use serde::Deserialize;
+use toml::Spanned;
 
-use super::read_text;
 use crate::{
     audit::Retention,
+    files::read_text,
     gate::Limits,
-    policy::Source,
-    services::{dnd, worlds},
+    identity::{Tenant, tenants::Slug, tokens},
+    policy::{LoadError, Source},
+    services::{dnd, upstream, worlds},
 };
 
 const SAGASMITH_PATH_VARIABLE: &str = "SAGASMITH_DND_MCP_HTTP_PATH";
 
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+/// The built-in services, and the first steps of the gateway's other paths.
+const RESERVED: [&str; 6] = ["worlds", "dnd", "account", "api", "t", "console"];
+
+#[derive(Default)]
 pub struct Config {
     pub server: Server,
     pub limits: Limits,
     pub audit: Retention,
+    pub upstreams: Vec<upstream::Settings>,
+    pub bundles: Vec<upstream::BundleSettings>,
+    pub issuers: Vec<tokens::Settings>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    server: Server,
+    limits: Limits,
+    audit: Retention,
+    upstream: Vec<Spanned<upstream::Settings>>,
+    bundle: Vec<Spanned<upstream::BundleSettings>>,
+    issuer: Vec<Spanned<tokens::Settings>>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -65,12 +84,80 @@ impl Config {
     /// A missing file means the defaults.
     pub fn load(path: &Path) -> anyhow::Result<Self> {
         let text = if path.try_exists()? { read_text(path)? } else { String::new() };
-        let mut config: Self = Source::new(&path.display().to_string(), &text).parse()?;
+        let mut config = Self::read(&Source::new(&path.display().to_string(), &text))?;
+        let of_issuers =
+            config.issuers.iter_mut().flat_map(|it| [&mut it.jwks_file, &mut it.ca_file]);
+        for named in
+            config.upstreams.iter_mut().flat_map(|it| it.paths()).chain(of_issuers.flatten())
+        {
+            *named = path.with_file_name(&*named);
+        }
         if let Ok(path) = env::var(SAGASMITH_PATH_VARIABLE) {
             config.server.give_to_dnd(path.trim().trim_end_matches('/'))?;
         }
         Ok(config)
     }
+
+    fn read(source: &Source) -> Result<Self, LoadError> {
+        let File { server, limits, audit, upstream, bundle, issuer } = source.parse()?;
+        let mut services = HashSet::<(Tenant, Slug)>::new();
+        let claim = |services: &mut HashSet<_>, tenant: &Tenant, name: &Slug| {
+            ensure!(!RESERVED.contains(&name.as_str()), "the name `{name}` is the gateway's own");
+            ensure!(
+                services.insert((tenant.clone(), name.clone())),
+                "the name `{name}` is there twice"
+            );
+            Ok(())
+        };
+        let upstreams = checked(source, upstream, |it| {
+            it.check().and(claim(&mut services, &it.tenant, &it.name))
+        })?;
+        let only_upstreams = services.clone();
+        let bundles = checked(source, bundle, |it| {
+            for name in &it.upstreams {
+                let is_known = only_upstreams.contains(&(it.tenant.clone(), name.clone()));
+                ensure!(is_known, "the tenant `{}` has no upstream `{name}`", it.tenant);
+            }
+            it.check().and(claim(&mut services, &it.tenant, &it.name))
+        })?;
+        let mut names = HashSet::new();
+        let issuers = checked(source, issuer, |it| {
+            for name in it.services.iter().flatten().filter(|name| name.as_str() != dnd::SERVICE) {
+                let is_known = services.contains(&(it.tenant.clone(), name.clone()));
+                ensure!(
+                    is_known,
+                    "`{name}` is not `dnd`, or an upstream or bundle of `{}`",
+                    it.tenant
+                );
+            }
+            ensure!(
+                names.insert((it.tenant.clone(), it.name.clone())),
+                "the name `{}` is there twice",
+                it.name
+            );
+            it.check()
+        })?;
+        Ok(Self { server, limits, audit, upstreams, bundles, issuers })
+    }
+
+    pub(super) fn needs_a_restart_after(&self, before: &Self) -> bool {
+        let fixed =
+            |it: &Self| (it.server.listen, it.limits.connections(), it.limits.read_timeout());
+        fixed(self) != fixed(before)
+    }
+}
+
+/// A fault is told with the line of its table.
+fn checked<T>(
+    source: &Source,
+    tables: Vec<Spanned<T>>,
+    mut check: impl FnMut(&T) -> anyhow::Result<()>,
+) -> Result<Vec<T>, LoadError> {
+    let checked = |table: Spanned<T>| match check(table.get_ref()) {
+        Ok(()) => Ok(table.into_inner()),
+        Err(fault) => Err(source.error(table.span(), fault)),
+    };
+    tables.into_iter().map(checked).collect()
 }
 
 impl Server {

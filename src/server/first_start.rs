@@ -9,7 +9,6 @@ use anyhow::Context;
 
 use super::{Change, Gateway};
 use crate::{
-    clock::SignedDuration,
     identity::{
         Tenant, accounts,
         hosts::{self, SECRET_VARIABLE, Secret},
@@ -23,7 +22,7 @@ use crate::{
 
 /// Does nothing if anything has been set up before. `base` is the gateway's URL.
 pub async fn first_start(gateway: &Gateway, base: &str) -> anyhow::Result<()> {
-    let is_default = gateway.config.server.default_service() != dnd::SERVICE;
+    let is_default = gateway.wiring().config.server.default_service() != dnd::SERVICE;
     let worlds = format!("{base}{}/mcp", if is_default { "" } else { "/worlds" });
     let (file, base) = (gateway.home.path.join("first-start.env"), base.to_owned());
     let set_up = move |change: &mut Change| {
@@ -51,8 +50,8 @@ fn set_up(change: &mut Change, base: &str, worlds: &str) -> anyhow::Result<Strin
     pins::set(db, ring, tenant, owner, &pin.to_string())?;
     let world = registry::create(db, tenant, owner, "My World")?;
     let key = world.mint_key(db, ring, &world.grant(None, Scope::Write), "first key")?.secret;
-    let host = hosts::add(db, tenant, &hosts::first_name(), dnd::SERVICE)?;
-    hosts::rotate(db, ring, host.id, &secret, SignedDuration::ZERO)?;
+    let host = hosts::first(db, ring, tenant, dnd::SERVICE)?;
+    hosts::add_secret(db, ring, host.id, &secret)?;
     change.concerns(owner);
     let (world, secret) = (world.id, secret.reveal());
     Ok(format!(

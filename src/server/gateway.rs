@@ -3,92 +3,145 @@
 use std::{env, sync::Arc};
 
 use anyhow::Context;
+use arc_swap::ArcSwap;
 
-use super::{Change, Config, Home, policy_files::PolicyFiles, upkeep};
+use super::{Change, Config, Home, Wiring, reload::Watcher, upkeep};
 use crate::{
     gate::{Endpoint, Gate, builtin::Builtin},
     identity::{
         Tenant, accounts,
         hosts::{self, SECRET_VARIABLE, Secret},
+        tokens::Issuers,
     },
     services::{
         dnd::{self, Dnd},
+        upstream::{Commons, Relay},
         worlds::{Accounts, Worlds},
     },
 };
 
 pub struct Gateway {
     pub home: Home,
-    pub config: Config,
     pub gate: Arc<Gate>,
-    endpoints: Vec<Endpoint>,
+    built_in: Vec<Endpoint>,
+    /// Answers where another tenant has no such upstream.
+    vacant: Endpoint,
+    commons: Arc<Commons>,
+    wiring: ArcSwap<Wiring>,
+}
+
+/// What a gateway is started for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Duty {
+    /// It starts its upstreams at once, and follows changes to the configuration.
+    Serve,
+    /// It starts an upstream when that is called, and follows changes to policies alone.
+    OneCaller,
 }
 
 impl Gateway {
-    /// Wires the services up, with their built-in policies.
+    /// Wires the services up, with their built-in policies. No upstream is contacted yet.
     pub fn new(home: Home) -> anyhow::Result<Self> {
         let (config, store) = (Config::load(&home.config_file())?, &home.store);
-        let gate = Gate::new(
-            store.clone(),
-            home.ring.clone(),
-            config.limits.clone(),
-            environment_secret()?,
-        );
-        let endpoints = vec![
-            gate.guard(Builtin::new(Worlds, store)?),
-            gate.guard(Builtin::new(Accounts, store)?),
-            gate.guard(Builtin::new(Dnd::default(), store)?),
+        let gate = Gate::new(store.clone(), home.ring.clone(), environment_secret()?);
+        let built_in = vec![
+            gate.guard(Arc::new(Builtin::new(Worlds, store)?)),
+            gate.guard(Arc::new(Builtin::new(Accounts, store)?)),
+            gate.guard(Arc::new(Builtin::new(Dnd::default(), store)?)),
         ];
-        Ok(Self { home, config, gate, endpoints })
+        let commons = Commons::new(store, &home.ring);
+        let vacant = gate.guard(Relay::vacant(&commons));
+        let gateway = Self { home, gate, built_in, vacant, commons, wiring: ArcSwap::default() };
+        gateway.configure(config)?;
+        Ok(gateway)
     }
 
-    /// Makes the gateway ready for calls, and starts its background work.
-    pub async fn start(self) -> anyhow::Result<Arc<Self>> {
-        let mut policies = PolicyFiles::default();
-        policies.load_all(&self).await?;
-        if let Some(secret) = environment_secret()? {
-            let adopt = move |change: &mut Change| adopt_secret(change, &secret);
-            let adopted = self.home.change(&Tenant::default_tenant(), "host adopt", adopt).await;
-            adopted.context(SECRET_VARIABLE)?;
+    /// Calls under way finish on what they began with. On `Err`, nothing has changed.
+    pub(super) fn configure(&self, config: Config) -> anyhow::Result<()> {
+        self.gate.configure(&config.limits, Issuers::new(&config.issuers, &self.gate.issuers())?);
+        let before = self.wiring();
+        let now = Arc::new(Wiring::new(config, &before, &self.gate, &self.commons));
+        self.wiring.store(now.clone());
+        for (tenant, name, relay) in before.relays() {
+            if now.served(tenant, name.as_str()).is_none_or(|it| !Arc::ptr_eq(&it.relay, relay)) {
+                relay.close();
+            }
         }
+        Ok(())
+    }
+
+    /// Puts the policy files into force, and starts the background work.
+    pub async fn start(self, duty: Duty) -> anyhow::Result<Arc<Self>> {
+        let watcher = Watcher::start(&self, duty).await?;
         let gateway = Arc::new(self);
-        tokio::spawn(policies.watch(gateway.clone()));
+        tokio::spawn(watcher.run(gateway.clone()));
         tokio::spawn(upkeep::run(gateway.clone()));
         Ok(gateway)
     }
 
-    /// Stores the audit records that are still waiting.
+    /// Makes the secret in [`SECRET_VARIABLE`] a Host's key.
+    pub async fn adopt_environment_secret(&self) -> anyhow::Result<()> {
+        let Some(secret) = environment_secret()? else { return Ok(()) };
+        let adopt = move |change: &mut Change| {
+            let host = hosts::adopt(change.db, change.ring, change.tenant, dnd::SERVICE, &secret)?;
+            host.into_iter().for_each(|host| change.concerns(host));
+            Ok(())
+        };
+        self.home
+            .change(&Tenant::default_tenant(), "host adopt", adopt)
+            .await
+            .context(SECRET_VARIABLE)
+    }
+
+    /// Ends what would otherwise go on for ever. Calls under way go on.
+    pub fn end_streams(&self) {
+        self.wiring().relays().for_each(|(_, _, relay)| relay.close());
+    }
+
+    /// Ends the children, and stores the audit records that are still waiting.
     pub async fn stop(&self) -> anyhow::Result<()> {
+        self.commons.stop().await;
         self.gate.trail.flush().await.context("the last audit records could not be stored")
     }
 
-    pub fn endpoints(&self) -> &[Endpoint] {
-        &self.endpoints
+    pub fn wiring(&self) -> Arc<Wiring> {
+        self.wiring.load_full()
     }
 
-    pub fn endpoint(&self, service: &str) -> Option<&Endpoint> {
-        self.endpoints.iter().find(|endpoint| endpoint.name() == service)
+    pub fn built_in(&self) -> &[Endpoint] {
+        &self.built_in
     }
 
-    pub fn mcp_endpoint(&self, service: &str) -> anyhow::Result<&Endpoint> {
-        let found = self.endpoint(service).filter(|_| service != accounts::SERVICE);
-        found.with_context(|| format!("There is no service `{service:.100}`. Use worlds or dnd."))
+    pub fn endpoint(&self, tenant: &Tenant, service: &str) -> anyhow::Result<Endpoint> {
+        self.find(tenant, service).with_context(|| {
+            let wiring = self.wiring();
+            let names = self.built_in.iter().map(Endpoint::name).chain(wiring.names(tenant));
+            format!(
+                "there is no service `{service:.100}`. There are: {}",
+                Vec::from_iter(names).join(", ")
+            )
+        })
+    }
+
+    pub fn mcp_endpoint(&self, tenant: &Tenant, service: &str) -> anyhow::Result<Endpoint> {
+        anyhow::ensure!(service != accounts::SERVICE, "`{service}` is served under /api/v2 alone");
+        self.endpoint(tenant, service)
+    }
+
+    /// What a caller from outside meets. Only the default tenant is known to exist, so only there
+    /// is a missing service told from one that refuses the credential.
+    pub(super) fn reached(&self, tenant: &Tenant, service: &str) -> Option<Endpoint> {
+        let vacant = || (*tenant != Tenant::default_tenant()).then(|| self.vacant.clone());
+        self.find(tenant, service).or_else(vacant).filter(|_| service != accounts::SERVICE)
+    }
+
+    fn find(&self, tenant: &Tenant, service: &str) -> Option<Endpoint> {
+        let built_in = self.built_in.iter().find(|endpoint| endpoint.name() == service).cloned();
+        built_in.or_else(|| Some(self.wiring.load().served(tenant, service)?.endpoint.clone()))
     }
 }
 
 pub fn environment_secret() -> anyhow::Result<Option<Secret>> {
     let text = env::var(SECRET_VARIABLE).ok().filter(|text| !text.is_empty());
     text.map(Secret::new).transpose().context(SECRET_VARIABLE)
-}
-
-fn adopt_secret(change: &mut Change, secret: &Secret) -> anyhow::Result<()> {
-    let Change { db, ring, tenant, .. } = change;
-    let host = match hosts::list(db, ring, tenant, None)?.into_iter().next() {
-        Some(first) => first,
-        None => hosts::add(db, tenant, &hosts::first_name(), dnd::SERVICE)?,
-    };
-    if hosts::adopt(db, ring, host.id, secret)? {
-        change.concerns(host.id);
-    }
-    Ok(())
 }

@@ -1,7 +1,7 @@
 //! The folder that holds the configuration, the key ring and the data, opened.
 
 use std::{
-    fs::{self, DirBuilder},
+    fs::DirBuilder,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     sync::Arc,
@@ -15,7 +15,7 @@ use crate::{
     identity::{self, Tenant, tenants},
     keyring::KeyRing,
     refusal::{Kind, Refusal},
-    services::{dnd, worlds},
+    services::{dnd, upstream, worlds},
     store::{Db, Location, Store},
 };
 
@@ -49,7 +49,13 @@ impl Home {
             made.with_context(|| format!("cannot make {}. See --home", folder.display()))?;
         }
         let ring = Arc::new(KeyRing::open(&path.join("keys"))?);
-        let parts = [identity::MIGRATIONS, audit::MIGRATIONS, worlds::MIGRATIONS, dnd::MIGRATIONS];
+        let parts = [
+            identity::MIGRATIONS,
+            audit::MIGRATIONS,
+            worlds::MIGRATIONS,
+            dnd::MIGRATIONS,
+            upstream::MIGRATIONS,
+        ];
         let store = Store::open(location(path, database_url)?, &parts).await;
         let home =
             Self { path: path.into(), store: store.context("cannot open the database")?, ring };
@@ -145,12 +151,4 @@ fn create_tenant(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<(), Ref
 fn require(db: &mut Db, tenant: &Tenant) -> Result<(), Refusal> {
     let missing = || format!("There is no tenant `{tenant}`. See `loregate tenant list`.");
     tenants::exists(db, tenant)?.then_some(()).ok_or_else(|| Kind::NotFound.because(missing()))
-}
-
-/// Reads a file that a person saved: UTF-8, or whatever its byte order mark names.
-pub fn read_text(path: &Path) -> anyhow::Result<String> {
-    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!malformed, "{} is not UTF-8 text. Save it as UTF-8", path.display());
-    Ok(text.into_owned())
 }

@@ -6,13 +6,16 @@ mod gateway;
 mod home;
 pub mod http;
 pub mod policy_files;
+mod reload;
 pub mod stdio;
 mod upkeep;
+mod wiring;
 
 pub use config::Config;
 pub use first_start::first_start;
-pub use gateway::{Gateway, environment_secret};
-pub use home::{Change, Home, read_text};
+pub use gateway::{Duty, Gateway, environment_secret};
+pub use home::{Change, Home};
+pub use wiring::{Served, Wiring};
 
 /// Resolves when the process is asked to stop.
 async fn stop_signal() -> std::io::Result<()> {

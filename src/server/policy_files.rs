@@ -1,23 +1,22 @@
-//! `policies/<tenant>/<service>.toml`: finding the files, and putting changes into force.
+//! `policies/<tenant>/<service>.toml`: finding the files, and compiling them.
 
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    sync::Arc,
-    time::{Duration, SystemTime},
+    time::SystemTime,
 };
 
-use anyhow::{Context, bail};
+use anyhow::{Context, ensure};
 use walkdir::WalkDir;
 
-use super::{Gateway, read_text};
+use super::Gateway;
 use crate::{
+    files::read_text,
     gate::Endpoint,
     identity::Tenant,
     policy::{Policy, Source},
 };
 
-const POLL: Duration = Duration::from_millis(250);
 pub const CASES_SUFFIX: &str = ".test.toml";
 
 /// What is in the `policies` folder.
@@ -28,18 +27,14 @@ pub struct Listing {
 }
 
 /// Files, each with the time and size by which a change shows.
-type Stamps = BTreeMap<PathBuf, (SystemTime, u64)>;
+pub type Stamps = BTreeMap<PathBuf, (SystemTime, u64)>;
 
 /// A policy file, and what it is for.
 pub struct PolicyFile<'a> {
     pub path: &'a Path,
     pub tenant: Tenant,
-    pub endpoint: &'a Endpoint,
+    pub endpoint: Endpoint,
 }
-
-/// The files as they were when they were last put into force.
-#[derive(Default)]
-pub(super) struct PolicyFiles(Stamps);
 
 /// Takes in anything that looks meant as a policy, so that a wrong name is reported, not ignored.
 pub fn list(gateway: &Gateway, only: Option<&Tenant>) -> anyhow::Result<Listing> {
@@ -66,88 +61,60 @@ fn is_clutter(path: &Path) -> bool {
 }
 
 impl<'a> PolicyFile<'a> {
-    pub fn at(gateway: &'a Gateway, path: &'a Path) -> anyhow::Result<Self> {
+    pub fn at(gateway: &Gateway, path: &'a Path) -> anyhow::Result<Self> {
         let place = || {
             let name = path.strip_prefix(gateway.home.path.join("policies")).ok()?.to_str()?;
             let (tenant, service) =
                 name.strip_suffix(CASES_SUFFIX).or(name.strip_suffix(".toml"))?.split_once('/')?;
-            Some(Self { path, tenant: tenant.parse().ok()?, endpoint: gateway.endpoint(service)? })
+            Some((tenant.parse().ok()?, service))
         };
-        place().with_context(|| {
-            let services: Vec<_> = gateway.endpoints().iter().map(Endpoint::name).collect();
+        let file = place().context("it is in the wrong place").and_then(|(tenant, service)| {
+            Ok(Self { path, endpoint: governed(gateway, &tenant, service)?, tenant })
+        });
+        file.with_context(|| {
             format!(
-                "{}: a policy belongs in policies/<tenant>/<service>.toml, in lower case. The \
-                 services are {}",
-                path.display(),
-                services.join(", ")
+                "{}: a policy belongs in policies/<tenant>/<service>.toml, in lower case",
+                path.display()
             )
         })
     }
 
-    /// A rule is known by this name and its line, in errors and in the audit trail.
     pub fn name(&self) -> String {
-        format!("policies/{}/{}.toml", self.tenant, self.endpoint.name())
-    }
-
-    pub fn compile(&self) -> anyhow::Result<Policy> {
-        let text = read_text(self.path)?;
-        Ok(self.endpoint.profile.policies.compile(&Source::new(&self.name(), &text))?)
+        name(&self.tenant, self.endpoint.name())
     }
 }
 
-impl PolicyFiles {
-    /// At start there is no last good policy to fall back on, so any fault is fatal.
-    pub async fn load_all(&mut self, gateway: &Gateway) -> anyhow::Result<()> {
-        let faults = self.apply(gateway, list(gateway, None)?.policies).await;
-        if !faults.is_empty() {
-            bail!(Vec::from_iter(faults.iter().map(|fault| format!("{fault:#}"))).join("\n"));
-        }
-        Ok(())
-    }
+/// A service that has a policy of its own.
+pub fn governed(gateway: &Gateway, tenant: &Tenant, service: &str) -> anyhow::Result<Endpoint> {
+    let is_bundle = gateway.wiring().served(tenant, service).is_some_and(|it| it.relay.is_bundle());
+    ensure!(
+        !is_bundle,
+        "`{service}` is a bundle, which follows the policy of each of its upstreams"
+    );
+    gateway.endpoint(tenant, service)
+}
 
-    /// A change counts once it has held still for one poll, so a file that is half written, or
-    /// gone for the moment of a save, is never in force.
-    pub async fn watch(mut self, gateway: Arc<Gateway>) {
-        let mut last_seen = Ok(self.0.clone());
-        loop {
-            tokio::time::sleep(POLL).await;
-            let seen = tokio::task::block_in_place(|| list(&gateway, None));
-            let seen = seen.map(|listing| listing.policies).map_err(|fault| format!("{fault:#}"));
-            match &seen {
-                Ok(listing) if seen == last_seen && *listing != self.0 => {
-                    for fault in self.apply(&gateway, listing.clone()).await {
-                        tracing::error!("{fault:#}. The last good policy stays in force.");
-                    }
-                }
-                Err(fault) if seen != last_seen => {
-                    tracing::error!("policies stay as they are: {fault}")
-                }
-                _ => {}
-            }
-            last_seen = seen;
-        }
-    }
+/// A rule is known by this name and its line, in errors and in the audit trail.
+pub fn name(tenant: &Tenant, service: &str) -> String {
+    format!("policies/{tenant}/{service}.toml")
+}
 
-    async fn apply(&mut self, gateway: &Gateway, now: Stamps) -> Vec<anyhow::Error> {
-        let before = std::mem::replace(&mut self.0, now);
-        let gone = before.keys().filter(|path| !self.0.contains_key(*path));
-        for file in gone.filter_map(|path| PolicyFile::at(gateway, path).ok()) {
-            file.endpoint.profile.policies.install(&file.tenant, None);
-            tracing::info!("{} is gone, and no longer in force", file.name());
-        }
-        let mut faults = Vec::new();
-        for (path, _) in self.0.iter().filter(|(path, stamp)| before.get(*path) != Some(stamp)) {
-            faults.extend(install(gateway, path).await.err());
-        }
-        faults
-    }
+pub fn path(gateway: &Gateway, tenant: &Tenant, service: &str) -> PathBuf {
+    gateway.home.path.join(name(tenant, service))
+}
+
+pub fn compile(endpoint: &Endpoint, path: &Path, name: &str) -> anyhow::Result<Policy> {
+    Ok(endpoint.profile.policies.compile(&Source::new(name, &read_text(path)?))?)
 }
 
 pub async fn install(gateway: &Gateway, path: &Path) -> anyhow::Result<()> {
     let file = PolicyFile::at(gateway, path)?;
-    file.endpoint.profile.policies.install(&file.tenant, Some(file.compile()?));
-    // A misspelt folder would leave the real tenant with no restrictions.
-    gateway.home.require(&file.tenant).await.with_context(|| file.name())?;
+    let policy = compile(&file.endpoint, path, &file.name())?;
+    file.endpoint.profile.policies.install(&file.tenant, Some(policy));
+    // A misspelt folder would leave a built-in service's real tenant with no restrictions.
+    if !file.endpoint.relays() {
+        gateway.home.require(&file.tenant).await.with_context(|| file.name())?;
+    }
     tracing::info!("{} is in force", file.name());
     Ok(())
 }

@@ -8,56 +8,50 @@ use tokio::{
     task::AbortHandle,
 };
 
-use super::stop_signal;
+use super::{Gateway, stop_signal};
 use crate::{
     gate::{Arrival, Endpoint, dialect},
-    mcp::{self, Body, Message, Reply, Trace},
+    mcp::{self, Body, Message, Method, Reply, Request, Trace, Version},
 };
 
 /// Beyond this many open requests, the next line waits to be read.
 const AT_ONCE: usize = 64;
 
+type Output = mpsc::Sender<Vec<u8>>;
+
 /// Returns at the end of input, once every request is answered.
-pub async fn serve(endpoint: &Endpoint, arrival: Arrival) -> anyhow::Result<()> {
-    let (replies, waiting) = mpsc::channel(AT_ONCE);
-    let serving =
-        async { tokio::try_join!(read(endpoint, Arc::new(arrival), replies), write(waiting)) };
+pub async fn serve(gateway: &Gateway, endpoint: &Endpoint, arrival: Arrival) -> anyhow::Result<()> {
+    let (output, waiting) = mpsc::channel(AT_ONCE);
+    let arrival = Arc::new(Arrival { outlet: Some(output.clone()), ..arrival });
+    let reading = async { read(endpoint, arrival, output).await.map(|()| gateway.end_streams()) };
     tokio::select! {
-        served = serving => Ok(served.map(drop)?),
+        served = async { tokio::try_join!(reading, write(waiting)) } => Ok(served.map(drop)?),
         stopped = stop_signal() => Ok(stopped?),
     }
 }
 
-async fn read(
-    endpoint: &Endpoint,
-    arrival: Arc<Arrival>,
-    replies: mpsc::Sender<Reply>,
-) -> anyhow::Result<()> {
-    let (mut input, limits) = (BufReader::new(stdin()), &endpoint.gate.limits);
+async fn read(endpoint: &Endpoint, arrival: Arc<Arrival>, output: Output) -> anyhow::Result<()> {
+    let (mut input, limits) = (BufReader::new(stdin()), endpoint.gate.rates().limits.clone());
     let (room, mut open) = (Arc::new(Semaphore::new(AT_ONCE)), HashMap::<_, AbortHandle>::new());
     while let Some(line) = next_line(&mut input, limits.body_bytes()).await? {
         let body = match line {
             Line::Whole(line) if line.trim_ascii().is_empty() => continue,
             Line::Whole(line) => mcp::parse(&line, None, limits.batch_length()),
             Line::TooLong => {
-                replies.send(Reply::error(None, &dialect::rpc(&limits.too_large()))).await.ok();
+                output.send(Reply::error(None, &dialect::rpc(&limits.too_large())).json).await.ok();
                 continue;
             }
         };
-        let id = match &body {
-            Body::One(Ok(Message::Request(id, _))) => Some(id.get().to_owned()),
-            Body::One(Ok(Message::Cancel(id))) => {
-                open.remove(id.get()).iter().for_each(AbortHandle::abort);
-                continue;
-            }
-            _ => None,
-        };
-        let (endpoint, arrival, replies) = (endpoint.clone(), arrival.clone(), replies.clone());
-        let turn = room.clone().acquire_owned().await?;
+        if let Some(cancel) = body.request().filter(|request| request.method == Method::Cancel) {
+            let task = cancel.params.get("requestId").and_then(|id| open.remove(id.get()));
+            task.iter().for_each(AbortHandle::abort);
+            continue;
+        }
+        let id = body.request().and_then(|request| Some(request.id.as_ref()?.get().to_owned()));
+        let (answered, turn) =
+            (answer(endpoint.clone(), arrival.clone(), body), room.clone().acquire_owned().await?);
         let task = tokio::spawn(async move {
-            if let Some(reply) = endpoint.answer(&arrival, body, &Trace::default()).await.body {
-                replies.send(reply).await.ok();
-            }
+            answered.await;
             drop(turn);
         });
         open.retain(|_, task| !task.is_finished());
@@ -66,12 +60,28 @@ async fn read(
     Ok(())
 }
 
-async fn write(mut replies: mpsc::Receiver<Reply>) -> anyhow::Result<()> {
+/// After `initialize`, it goes on to write what the session's upstreams say unasked.
+async fn answer(endpoint: Endpoint, arrival: Arc<Arrival>, body: Body) {
+    let opens_a_session =
+        body.request().is_some_and(|request| request.method == Method::Initialize);
+    let reply = endpoint.answer(&arrival, body, &Trace::default()).await.body;
+    if let (Some(reply), Some(output)) = (reply, &arrival.outlet) {
+        output.send(reply.json).await.ok();
+    }
+    if opens_a_session && arrival.session.lock().is_some() {
+        let stream = Message::Request(Request::bare(Method::OpenStream, Version::November2025));
+        endpoint.answer(&arrival, Body::One(Ok(stream)), &Trace::default()).await;
+    }
+}
+
+async fn write(mut messages: mpsc::Receiver<Vec<u8>>) -> anyhow::Result<()> {
     let mut output = stdout();
-    while let Some(Reply { mut json, .. }) = replies.recv().await {
-        json.push(b'\n');
-        output.write_all(&json).await?;
-        output.flush().await?;
+    while let Some(message) = messages.recv().await {
+        // An empty one only keeps an HTTP stream open.
+        if !message.is_empty() {
+            output.write_all(&mcp::line(message)).await?;
+            output.flush().await?;
+        }
     }
     Ok(())
 }

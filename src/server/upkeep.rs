@@ -22,7 +22,8 @@ pub async fn run(gateway: Arc<Gateway>) {
 
 async fn once(gateway: &Gateway) -> anyhow::Result<()> {
     let store = &gateway.home.store;
-    gateway.gate.rates.tidy();
+    gateway.gate.rates().tidy();
+    gateway.wiring().relays().for_each(|(_, _, relay)| relay.tidy());
     store.write(|db| Nonces::prune(db, Time::now())).await?;
     for (tenant, _) in store.scan(tenants::list).await? {
         if let Err(damage) = prune_trail(gateway, &tenant).await {
@@ -34,7 +35,7 @@ async fn once(gateway: &Gateway) -> anyhow::Result<()> {
 
 /// A page at a time, so that other writes get their turn.
 async fn prune_trail(gateway: &Gateway, tenant: &Tenant) -> Result<(), audit::Damage> {
-    let (store, keep) = (&gateway.home.store, gateway.config.audit);
+    let (store, keep) = (&gateway.home.store, gateway.wiring().config.audit);
     loop {
         let (ring, asked, pruned) = (gateway.home.ring.clone(), tenant.clone(), tenant.clone());
         if !store.scan(move |db| audit::is_due(db, &asked, keep, Time::now())).await?

@@ -1,4 +1,5 @@
 //! What is behind the gate. No service imports another.
 
 pub mod dnd;
+pub mod upstream;
 pub mod worlds;

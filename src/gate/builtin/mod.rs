@@ -16,7 +16,8 @@ pub use tool::{Access, Context, Hints, Spec, Tool, ToolCall};
 use uuid::Uuid;
 
 use super::{
-    Backend, Data, Docket, Door, Outcome, Policies, Profile, dialect::Dialect, layers::Permitted,
+    Backend, Data, Docket, Door, Fixed, Outcome, Policies, Profile, dialect::Dialect,
+    layers::Permitted,
 };
 use crate::{
     clock::Time,
@@ -111,22 +112,24 @@ impl<D: Domain> Builtin<D> {
         let vocabulary = Vocabulary {
             roles: D::ABOUT.roles.to_vec(),
             phases: D::ABOUT.phases.to_vec(),
-            tools: tools.values().map(|spec| spec.words()).collect(),
+            tools: Some(tools.values().map(|spec| spec.words()).collect()),
         };
+        let file = format!("built-in {service}.toml");
         let profile = Profile {
             audience: Audience {
                 service: service.into(),
                 envelope_target: envelope_target.map(String::from),
+                is_upstream: false,
             },
             server: ServerInfo { name: title.into(), version: env!("CARGO_PKG_VERSION") },
-            tools: to_raw_value(&listed)?,
-            policies: Policies::new(
-                &Source::new(&format!("built-in {service}.toml"), D::ABOUT.policy),
-                vocabulary,
-            )?,
-            policy_cases: D::ABOUT.policy_cases,
+            policies: Arc::new(Policies::new(&Source::new(&file, D::ABOUT.policy), vocabulary)?),
+            fixed: Some(Fixed {
+                instructions,
+                tools: to_raw_value(&listed)?,
+                policy_cases: D::ABOUT.policy_cases,
+            }),
+            timeout: None,
             dialect,
-            instructions,
             credential_hint,
         };
         let (domain, profile) = (Arc::new(domain), Arc::new(profile));
@@ -152,7 +155,7 @@ impl<D: Domain> Backend for Builtin<D> {
         spec.map_or(Need::Nothing, |spec| spec.need)
     }
 
-    fn read(&self, docket: &Docket, caller: &Caller) -> Result<Self::Call, Refusal> {
+    async fn read(&self, docket: &Arc<Docket>, caller: &Caller) -> Result<Self::Call, Refusal> {
         let unknown =
             || Kind::UnknownTool.because(format!("Unknown tool: '{}'", docket.request.name));
         let spec = self.spec(docket).ok_or_else(unknown)?;
@@ -181,7 +184,10 @@ impl<D: Domain> Backend for Builtin<D> {
         resolved.ok_or_else(|| Refusal::internal("no standing was resolved"))
     }
 
-    async fn run(&self, job: Permitted<Self::Call, D::Scope>) -> Result<Outcome, Refusal> {
+    async fn run(
+        self: &Arc<Self>,
+        job: Permitted<Self::Call, D::Scope>,
+    ) -> Result<Outcome, Refusal> {
         let domain = self.domain.clone();
         let data = match job.permit.call().access() {
             Access::Read => self.store.read(move |db| execute(&*domain, db, job)).await,

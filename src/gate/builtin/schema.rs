@@ -29,7 +29,7 @@ pub fn output<T: JsonSchema>(dialect: Dialect) -> Value {
     let mut success = generate::<T>(settings());
     success.insert("type".into(), "object".into());
     match dialect {
-        Dialect::OnlyWorlds => success.into(),
+        Dialect::OnlyWorlds | Dialect::Plain => success.into(),
         Dialect::SagaSmith => {
             json!({ "type": "object", "anyOf": [success, generate::<ToolError>(settings())] })
         }

@@ -154,7 +154,7 @@ impl<D: Domain> Spec<D> {
 
     pub(super) fn words(&self) -> ToolWords {
         ToolWords {
-            name: self.name,
+            name: self.name.into(),
             actions: self.actions.iter().map(|&action| action.into()).collect(),
             arguments: self.shapes.iter().map(|(name, _)| name.clone()).collect(),
         }
@@ -188,7 +188,7 @@ impl<D: Domain> ToolCall<D> {
 }
 
 impl<D: Domain> policy::Call for ToolCall<D> {
-    fn tool(&self) -> &str {
+    fn name(&self) -> &str {
         self.spec.name
     }
 
@@ -196,12 +196,18 @@ impl<D: Domain> policy::Call for ToolCall<D> {
         self.tool.action()
     }
 
-    fn arguments(&self) -> serde_json::Result<Value> {
-        let parts = [self.own_arguments()?, serde_json::to_value(&self.common)?];
-        let members = parts
-            .into_iter()
-            .filter_map(|part| if let Value::Object(part) = part { Some(part) } else { None });
-        Ok(members.flatten().filter(|(_, value)| !value.is_null()).collect::<Map<_, _>>().into())
+    fn arguments(&self) -> Option<Result<Value, String>> {
+        let mut members = Map::new();
+        for part in [self.own_arguments(), serde_json::to_value(&self.common)] {
+            match part {
+                Ok(Value::Object(part)) => {
+                    members.extend(part.into_iter().filter(|(_, it)| !it.is_null()))
+                }
+                Ok(_) => {}
+                Err(error) => return Some(Err(error.to_string())),
+            }
+        }
+        Some(Ok(members.into()))
     }
 }
 

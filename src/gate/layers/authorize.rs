@@ -29,14 +29,14 @@ impl<B: Backend> Step<Bound<B::Call>> for Resolve<B> {
     }
 }
 
-pub struct Decide;
+pub struct Decide<B>(pub Arc<B>);
 
-impl<C: Call + Send, S: Send> Step<Resolved<C, S>> for Decide {
-    type Out = Permitted<C, S>;
+impl<B: Backend> Step<Resolved<B::Call, B::Scope>> for Decide<B> {
+    type Out = Permitted<B::Call, B::Scope>;
 
     async fn run(
         &self,
-        resolved: Resolved<C, S>,
+        resolved: Resolved<B::Call, B::Scope>,
         next: &impl Next<Self::Out>,
     ) -> Result<Outcome, Refusal> {
         let Resolved {
@@ -45,7 +45,7 @@ impl<C: Call + Send, S: Send> Step<Resolved<C, S>> for Decide {
             scope,
         } = resolved;
         docket.notes().standing = Some(standing.clone());
-        let permit = docket.profile.policies.of(&caller.tenant).decide(call, standing)?;
+        let permit = self.0.policy(&caller, &call).decide(call, standing)?;
         docket.notes().rule = Some(permit.rule().clone());
         next.run(Permitted { docket, caller, permit, scope }).await
     }

@@ -20,11 +20,12 @@ impl Step<Admitted> for Describe {
         admitted: Admitted,
         next: &impl Next<Admitted>,
     ) -> Result<Outcome, Refusal> {
-        if admitted.0.docket.request.method == Method::CallTool {
+        let docket = &admitted.0.docket;
+        if docket.request.method == Method::CallTool || docket.profile.fixed.is_none() {
             return next.run(admitted).await;
         }
-        admitted.0.docket.notes().rule = Some("open to all".into());
-        Ok(Outcome::Described)
+        docket.notes().rule = Some("open to all".into());
+        Ok(Outcome::Done)
     }
 }
 
@@ -39,13 +40,13 @@ impl<B: Backend> Step<Admitted> for Bind<B> {
         next: &impl Next<Self::Out>,
     ) -> Result<Outcome, Refusal> {
         let (docket, caller) = (&verified.docket, &verified.caller);
-        let call = self.0.read(docket, caller);
+        let call = self.0.read(docket, caller).await;
         docket.notes().action = call.as_ref().ok().and_then(Call::action).map(str::to_owned);
         if let Some(delegation) = caller.delegation() {
             call.iter().try_for_each(|call| self.0.check_bindings(call, &delegation.envelope))?;
             // Bad arguments spend it too: the signature does not cover them, so whoever saw
             // this envelope could send it again with their own.
-            let quota = docket.gate.rates.nonces_per_host(&caller.tenant);
+            let quota = docket.rates.nonces_per_host(&caller.tenant);
             docket.gate.nonces.spend(&caller.tenant, delegation, quota).await?;
         }
         next.run(Bound { call: call?, verified }).await

@@ -1,9 +1,11 @@
 //! Rate limits.
 
-use super::{Admitted, Verified};
+use super::{Admitted, Permitted, Verified};
 use crate::{
     gate::{Next, Outcome, Step},
     identity::Need,
+    mcp::Method,
+    policy::Call,
     refusal::Refusal,
 };
 
@@ -18,13 +20,32 @@ impl Step<Verified> for Limit {
         next: &impl Next<Admitted>,
     ) -> Result<Outcome, Refusal> {
         let Verified { docket, caller, need } = &verified;
-        let rates = &docket.gate.rates;
+        let rates = &docket.rates;
         // What needs no credential costs a credential nothing, until its address runs dry.
-        match (*need == Need::Nothing).then(|| rates.charge_address(docket)) {
+        match (*need == Need::Nothing || caller.principal().is_none())
+            .then(|| rates.charge_address(docket))
+        {
             Some(Ok(())) => {}
             Some(Err(refusal)) if caller.principal().is_none() => return Err(refusal),
             Some(Err(_)) | None => rates.charge_caller(docket, caller)?,
         }
         next.run(Admitted(verified)).await
+    }
+}
+
+/// The limits that a policy sets on single tools.
+pub struct Throttle;
+
+impl<C: Call + Send, S: Send> Step<Permitted<C, S>> for Throttle {
+    type Out = Permitted<C, S>;
+
+    async fn run(&self, job: Self::Out, next: &impl Next<Self::Out>) -> Result<Outcome, Refusal> {
+        // A task's polls, and a completion, are judged as their tool or prompt but are not calls of it.
+        let is_call = matches!(job.docket.request.method, Method::CallTool | Method::GetPrompt);
+        if let Some((rate, rule)) = job.permit.rate().filter(|_| is_call) {
+            let charged = job.docket.rates.charge_tool(&job.docket, &job.caller, rate);
+            charged.map_err(|refusal| refusal.by(rule.to_string()))?;
+        }
+        next.run(job).await
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub use authorize::{Decide, Dispatch, Resolve};
 pub use bind::{Bind, Describe};
-pub use limit::Limit;
+pub use limit::{Limit, Throttle};
 pub use record::Record;
 pub use verify::Verify;
 

@@ -29,14 +29,8 @@ impl Step<Arc<Docket>> for Record {
 
 async fn serve(docket: &Arc<Docket>, next: &impl Next<Arc<Docket>>) -> Result<Outcome, Refusal> {
     docket.gate.trail.check_room()?;
-    let deadline = docket.gate.limits.call_timeout();
-    let mut outcome = tokio::time::timeout(deadline, next.run(docket.clone())).await.map_err(|_| {
-        let message = format!(
-            "No answer within {deadline:?} (`call_timeout_seconds`). A write may still be applied: \
-             repeat it with the same idempotency key, or read before you write again."
-        );
-        Kind::TimedOut.because(message).by("call_timeout_seconds")
-    })??;
+    let served = tokio::time::timeout_at(docket.deadline, next.run(docket.clone())).await;
+    let mut outcome = served.map_err(|_| overdue(docket))??;
     let caller = docket.notes().caller.clone();
     if let (Outcome::Data(data), Some(delegation)) =
         (&mut outcome, caller.as_ref().and_then(|c| c.delegation()))
@@ -44,4 +38,16 @@ async fn serve(docket: &Arc<Docket>, next: &impl Next<Arc<Docket>>) -> Result<Ou
         data.receipt = Some(receipt::issue(docket, delegation, data)?);
     }
     Ok(outcome)
+}
+
+fn overdue(docket: &Docket) -> Refusal {
+    let (time, setting) = match docket.profile.timeout {
+        Some(own) => (own, "timeout_seconds"),
+        None => (docket.rates.limits.call_timeout(), "call_timeout_seconds"),
+    };
+    let message = format!(
+        "No answer within {time:?} (`{setting}`). A write may still be applied: repeat it with the \
+         same idempotency key, or read before you write again."
+    );
+    Kind::TimedOut.because(message).by(setting)
 }

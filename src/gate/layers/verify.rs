@@ -29,8 +29,14 @@ impl<B: Backend> Step<Arc<Docket>> for Verify<B> {
             Ok(caller) => caller,
             // What needs no credential is not failed by a bad one.
             Err(_) if need == Need::Nothing => note(&docket, Credential::None),
-            Err(refusal) if docket.notes().caller.is_some() => return Err(refusal),
-            Err(refusal) => return gate.rates.charge_address(&docket).and(Err(refusal)),
+            Err(refusal) => {
+                let known = docket.notes().caller.clone();
+                match known {
+                    Some(caller) => docket.rates.charge_refusal(&docket, &caller)?,
+                    None => docket.rates.charge_address(&docket)?,
+                }
+                return Err(refusal);
+            }
         };
         next.run(Verified { docket, caller, need }).await
     }
@@ -41,7 +47,7 @@ async fn verify(docket: &Docket, need: Need) -> Result<Arc<Caller>, Refusal> {
     let (tenant, audience, presented) = (&arrival.tenant, &profile.audience, &arrival.presented);
     let envelope = request.envelope.as_deref().filter(|_| need != Need::Nothing);
     let caller = match gate.verifier.identify(tenant, audience, presented, envelope).await? {
-        Credential::None if need != Need::Nothing => {
+        Credential::None if !matches!(need, Need::Nothing | Need::Optional) => {
             return Err(Kind::Unauthenticated.because(profile.credential_hint).by("no credential"));
         }
         credential => note(docket, credential),

@@ -11,7 +11,7 @@ pub use fault::Fault;
 pub use field::Field;
 use field::{Rule, V1, V1_FIELDS, V2, V2_FIELDS};
 use serde::{Serializer, ser::SerializeMap};
-pub use sign::Draft;
+pub use sign::{Draft, Purpose, campaign_in, revision_in};
 use subtle::ConstantTimeEq;
 
 use crate::{
@@ -92,9 +92,7 @@ impl Envelope {
     /// which is why a modern request cannot use one.
     pub fn check_target(&self, modern: bool, service: &str, operation: &str) -> Result<(), Fault> {
         let Some(Field::Operations(allowed)) = self.field("allowed_operations") else {
-            ensure(!modern, || Fault::V2Required)?;
-            // No exposure changes the tool list here, so the epoch never moves.
-            return ensure(self.integer("authorization_epoch") == Some(0), || Fault::Epoch);
+            return ensure(!modern, || Fault::V2Required);
         };
         ensure(self.text("target_service") == Some(service), || {
             Fault::TargetService(service.into())
@@ -103,6 +101,11 @@ impl Envelope {
             Fault::Audience(service.into())
         })?;
         ensure(allowed.iter().any(|name| name == operation), || Fault::Operation(operation.into()))
+    }
+
+    /// For a service whose tool list no exposure changes, so that the epoch never moves.
+    pub fn check_first_epoch(&self) -> Result<(), Fault> {
+        ensure(self.integer("authorization_epoch").is_none_or(|epoch| epoch == 0), || Fault::Epoch)
     }
 
     pub fn check_campaign(&self, campaign: &str) -> Result<(), Fault> {

@@ -10,7 +10,7 @@ use http::{
 
 use crate::{
     refusal::{Kind, Refusal},
-    server::config::Server,
+    server::Gateway,
 };
 
 pub fn host(headers: &HeaderMap) -> &str {
@@ -18,7 +18,7 @@ pub fn host(headers: &HeaderMap) -> &str {
 }
 
 /// DNS rebinding needs a name that the attacker owns, so an address is always safe.
-pub fn check_host(server: &Server, headers: &HeaderMap) -> Result<(), Refusal> {
+pub fn check_host(gateway: &Gateway, headers: &HeaderMap) -> Result<(), Refusal> {
     let sent = host(headers);
     let authority = sent.parse::<Authority>().ok().filter(|_| !sent.contains('@'));
     let name = authority.as_ref().map_or("", Authority::host);
@@ -26,7 +26,7 @@ pub fn check_host(server: &Server, headers: &HeaderMap) -> Result<(), Refusal> {
         |allowed: &String| [name, sent].iter().any(|it| it.eq_ignore_ascii_case(allowed));
     if name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
         || name.eq_ignore_ascii_case("localhost")
-        || server.allowed_hosts.iter().any(is_listed)
+        || gateway.wiring().config.server.allowed_hosts.iter().any(is_listed)
     {
         return Ok(());
     }
@@ -34,12 +34,13 @@ pub fn check_host(server: &Server, headers: &HeaderMap) -> Result<(), Refusal> {
     Err(Kind::Forbidden.because(message))
 }
 
-pub fn check_origin(server: &Server, headers: &HeaderMap) -> Result<(), Refusal> {
+pub fn check_origin(gateway: &Gateway, headers: &HeaderMap) -> Result<(), Refusal> {
     let is_allowed = |origin: &str| {
         let is_own = |(_, authority): (&str, &str)| authority.eq_ignore_ascii_case(host(headers));
         let is_listed =
             |allowed: &String| allowed.trim_end_matches('/').eq_ignore_ascii_case(origin);
-        origin.split_once("://").is_some_and(is_own) || server.allowed_origins.iter().any(is_listed)
+        origin.split_once("://").is_some_and(is_own)
+            || gateway.wiring().config.server.allowed_origins.iter().any(is_listed)
     };
     if headers.get_all(ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(is_allowed)) {
         return Ok(());

@@ -23,7 +23,7 @@ const DRAIN: Duration = Duration::from_secs(10);
 
 /// Serves until the process is told to stop.
 pub async fn serve(gateway: Shared, listener: TcpListener) -> anyhow::Result<()> {
-    let (router, limits) = (router(&gateway), &gateway.gate.limits);
+    let (router, limits) = (router(&gateway), gateway.gate.rates().limits.clone());
     let (room, open) = (Arc::new(Semaphore::new(limits.connections())), GracefulShutdown::new());
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(limits.read_timeout());
@@ -42,7 +42,7 @@ pub async fn serve(gateway: Shared, listener: TcpListener) -> anyhow::Result<()>
         let (router, shared) = (router.clone(), gateway.clone());
         let service = service_fn(move |mut request: http::Request<_>| {
             request.extensions_mut().insert(Peer(address));
-            let admitted = guard::check_host(&shared.config.server, request.headers());
+            let admitted = guard::check_host(&shared, request.headers());
             let routed = admitted.map(|()| router.clone().oneshot(request));
             async move {
                 match routed {
@@ -60,6 +60,7 @@ pub async fn serve(gateway: Shared, listener: TcpListener) -> anyhow::Result<()>
         });
     }
     drop(listener);
+    gateway.end_streams();
     tokio::time::timeout(DRAIN, open.shutdown()).await.ok();
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use axum::{body::Body, extract::RawPathParams};
 use bytes::Bytes;
-use http::{HeaderMap, header::CONTENT_TYPE, request::Parts};
+use http::{HeaderMap, request::Parts};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Body as _;
 
@@ -21,9 +21,12 @@ pub fn parameter<'a>(path: &'a RawPathParams, name: &str) -> Option<&'a str> {
     path.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
 }
 
-pub fn arrival(parts: &Parts, path: &RawPathParams, door: Door) -> Result<Arrival, Refusal> {
+pub fn tenant(path: &RawPathParams) -> Result<Tenant, Refusal> {
     let tenant = parameter(path, "tenant").map_or_else(|| Ok(Tenant::default_tenant()), str::parse);
-    let tenant = tenant.map_err(|why| Kind::NotFound.because(format!("No such tenant: {why}.")))?;
+    tenant.map_err(|why| Kind::NotFound.because(format!("No such tenant: {why}.")))
+}
+
+pub fn arrival(parts: &Parts, path: &RawPathParams, door: Door) -> Result<Arrival, Refusal> {
     let is_tool_name = |name: &&str| {
         let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
         (1..=32).contains(&name.len()) && name.bytes().all(is_plain)
@@ -33,7 +36,7 @@ pub fn arrival(parts: &Parts, path: &RawPathParams, door: Door) -> Result<Arriva
         address: parts.extensions.get().map(|Peer(address)| *address),
         door,
         client: client.filter(is_tool_name).map(String::from),
-        ..Arrival::local(tenant, presented(&parts.headers)?)
+        ..Arrival::local(tenant(path)?, presented(&parts.headers)?)
     })
 }
 
@@ -59,12 +62,6 @@ fn only(headers: &HeaderMap, name: &'static str) -> Result<Option<String>, Refus
     }
     let text = first.map(|value| String::from_utf8_lossy(value.as_bytes().trim_ascii()));
     Ok(text.filter(|text| !text.is_empty()).map(String::from))
-}
-
-pub fn is_json(headers: &HeaderMap) -> bool {
-    let media_type =
-        headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
-    media_type.is_some_and(|name| name.trim().eq_ignore_ascii_case("application/json"))
 }
 
 pub async fn body(body: Body, limits: &Limits) -> Result<Bytes, Refusal> {

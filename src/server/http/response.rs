@@ -44,7 +44,7 @@ pub fn rpc_refusal(refusal: &Refusal) -> Reply {
 }
 
 pub fn with_budget(
-    Answer { body: mut response, budget, retry_after }: Answer<Response>,
+    Answer { body: mut response, budget, retry_after, .. }: Answer<Response>,
 ) -> Response {
     let headers = response.headers_mut();
     if let Some(budget) = budget {

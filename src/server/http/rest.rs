@@ -63,16 +63,17 @@ async fn answer(
     request: Request,
 ) -> Result<Response, Refusal> {
     let (parts, body) = request.into_parts();
-    let endpoint = gateway.endpoint(route.service).ok_or_else(|| Refusal::internal(route.path))?;
+    let endpoint = gateway.built_in().iter().find(|endpoint| endpoint.name() == route.service);
+    let endpoint = endpoint.ok_or_else(|| Refusal::internal(route.path))?;
     let prefix = request::parameter(path, "tenant").map(|tenant| format!("/t/{tenant}"));
     let api_base = format!("{}{}{BASE}", pages::origin(&parts), prefix.unwrap_or_default());
     let arrival =
         Arrival { api_base: Some(api_base), ..request::arrival(&parts, path, Door::Rest)? };
-    let body = request::body(body, &gateway.gate.limits).await?;
+    let body = request::body(body, &gateway.gate.rates().limits).await?;
     let trace = Trace::from_headers(&parts.headers);
     let call =
         mcp::Request { trace, ..mcp::Request::call(route.operation, arguments(&body, path)?) };
-    let render = |_: &_, result| match result {
+    let render = |result| match result {
         Ok(Outcome::Data(data)) if route.success != StatusCode::NO_CONTENT => response::with_body(
             route.success,
             Format::Json,
@@ -81,7 +82,7 @@ async fn answer(
         Ok(_) => response::empty(route.success),
         Err(refusal) => response::rest_refusal(&refusal),
     };
-    Ok(response::with_budget(endpoint.call(&Arc::new(arrival), call, render).await))
+    Ok(response::with_budget(endpoint.call(&Arc::new(arrival), call).await.map(render)))
 }
 
 /// The members of the body, and over them the parameters of the path.

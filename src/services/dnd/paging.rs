@@ -86,7 +86,7 @@ impl Window<'_> {
             context.caller.tenant.as_bytes(),
             context.scope.principal.as_bytes(),
             standing.resource.as_deref().unwrap_or_default().as_bytes(),
-            call.tool().as_bytes(),
+            call.name().as_bytes(),
             call.action().unwrap_or_default().as_bytes(),
             self.query.as_bytes(),
             &start,

@@ -13,7 +13,7 @@ use crate::{
     clock::{SignedDuration, Time},
     gate::builtin::{Access, Context, Hints, Tool},
     json::{Int, Text},
-    policy::Name,
+    policy::{Area, Name, Operation},
     refusal::Refusal,
     services::dnd::{
         Dnd,
@@ -188,13 +188,13 @@ impl ExposureTool {
             let text = format!("{name} {description}").to_lowercase();
             !CORE.contains(name)
                 && query.split_whitespace().all(|word| text.contains(word))
-                && policy.could_allow(name, None, standing)
+                && policy.could_allow(&Operation::any(Area::Tool, name), standing)
         };
         let describe = |(name, description): &(&'static str, String)| Match {
             tool_id: name,
             description: description.clone(),
             loaded: exposure.loaded.contains(name),
-            roles: policy.roles_for(name, None, standing),
+            roles: policy.roles_for(&Operation::any(Area::Tool, name), standing),
         };
         let matches = context.domain.catalog.iter().filter(is_wanted).map(describe).collect();
         let (limit, offset, cursor) = (self.limit.get(), self.offset.get(), self.cursor.as_deref());

@@ -1,0 +1,165 @@
+//! `policy explain`.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::{Context as _, ensure};
+use serde_json::{Map, Value, json};
+use uuid::Uuid;
+
+use crate::{
+    cli::{Context, output},
+    gate::Endpoint,
+    identity::{Caller, Credential, keys},
+    policy::{Area, CredentialKind, Name, Operation, Standing},
+    server::Gateway,
+};
+
+#[derive(clap::Args)]
+pub struct Explain {
+    service: String,
+    /// The tool, or with --resource a URI, or with --prompt a prompt
+    name: String,
+    /// A JSON object. Without it, a condition on arguments is shown and not judged
+    arguments: Option<String>,
+    #[arg(long, conflicts_with = "prompt")]
+    resource: bool,
+    #[arg(long)]
+    prompt: bool,
+    /// For a built-in tool that has several [default: the one in the arguments]
+    #[arg(long)]
+    action: Option<String>,
+
+    /// Judge the holder of this key, by its id
+    #[arg(long, value_name = "ID", conflicts_with = "principal")]
+    key: Option<Uuid>,
+    /// Judge this requester. On an upstream, its roles come from the membership list
+    #[arg(long, alias = "as")]
+    principal: Option<Name>,
+    /// In place of the roles that are found. Repeatable
+    #[arg(long = "role", value_name = "ROLE")]
+    roles: Vec<Name>,
+    #[arg(long)]
+    phase: Option<Name>,
+    /// Such as jwt or envelope_v2 [default: service_key]
+    #[arg(long, value_name = "KIND")]
+    credential: Option<CredentialKind>,
+    #[arg(long)]
+    host: Option<Name>,
+    #[arg(long)]
+    character: Option<Name>,
+    /// Judge by this file, and not by the policy in force
+    #[arg(long)]
+    file: Option<PathBuf>,
+}
+
+impl Explain {
+    pub async fn run(self, gateway: &Gateway, context: &Context) -> anyhow::Result<()> {
+        let endpoint = super::policy_files::governed(gateway, &context.tenant, &self.service)?;
+        let policy = super::load(gateway, &context.tenant, &endpoint, self.file.as_deref())?;
+        let (call, standing) = (self.call(&endpoint)?, self.standing(gateway, context).await?);
+        for role in standing.roles.iter().filter(|role| !policy.roles.contains(role)) {
+            output::note(format_args!("The policy knows no role `{role}`."));
+        }
+        ensure!(
+            standing.phase.iter().all(|phase| policy.phases.contains(phase)),
+            "there is no such phase. Known here: {}",
+            policy.phases.join(", ")
+        );
+        let (verdict, rules) = (policy.judge(&call, &standing), policy.explain(&call, &standing));
+        let is_open = rules.iter().any(|rule| rule.needs_arguments);
+        let (verdict, rule, told) = match &verdict {
+            Ok(rule) => {
+                (if is_open { "depends on the arguments" } else { "allowed" }, Some(&***rule), None)
+            }
+            Err(refusal) => ("refused", refusal.rule(), Some(refusal.message())),
+        };
+        let mut shown =
+            json!({ "verdict": verdict, "rule": rule, "told": told, "caller": standing });
+        if context.out.json {
+            shown.as_object_mut().map(|shown| shown.insert("rules".into(), json!(rules)));
+            return context.out.show(shown);
+        }
+        context.out.show(shown)?;
+        output::line("")?;
+        if rules.is_empty() {
+            output::line("No rule speaks of it.")
+        } else {
+            context.out.show(rules)
+        }
+    }
+
+    fn call(&self, endpoint: &Endpoint) -> anyhow::Result<Operation> {
+        let area = match (self.resource, self.prompt) {
+            (true, _) => Area::Resource,
+            (_, true) => Area::Prompt,
+            _ => Area::Tool,
+        };
+        let arguments = self.arguments.as_deref().or(self.resource.then_some("{}"));
+        let arguments = arguments.map(serde_json::from_str::<Map<_, _>>).transpose();
+        let arguments = arguments.context("the arguments must be a JSON object")?;
+        let mut action = None;
+        if let Some(tools) = &endpoint.profile.policies.vocabulary.tools {
+            let tool = tools.iter().find(|tool| tool.name == self.name && area == Area::Tool);
+            let actions = &tool
+                .with_context(|| format!("`{}` has no {area} `{}`", self.service, self.name))?
+                .actions;
+            let sent = ["action", "view", "mode", "scope"]
+                .map(|key| arguments.as_ref()?.get(key).and_then(Value::as_str));
+            let named = self.action.as_deref().into_iter().chain(sent.into_iter().flatten());
+            action = named.map(String::from).find(|action| actions.contains(action));
+            ensure!(
+                action.is_some() || actions.is_empty(),
+                "give an --action: {}",
+                actions.join(", ")
+            );
+        }
+        Ok(Operation { area, name: self.name.clone(), action, arguments })
+    }
+
+    async fn standing(
+        &self,
+        gateway: &Gateway,
+        Context { home, tenant, .. }: &Context,
+    ) -> anyhow::Result<Standing> {
+        let credential = match (self.key, &self.principal) {
+            (Some(id), _) => {
+                let key =
+                    home.read(tenant, move |db, _, tenant| Ok(keys::find(db, tenant, id)?)).await?;
+                let key = key.context("there is no such key. See `loregate key list`")?;
+                ensure!(
+                    !key.revoked,
+                    "that key is revoked, so it is refused before any rule is read"
+                );
+                Credential::Key(Arc::new(key))
+            }
+            (None, Some(principal)) => Credential::Stdio(principal.clone()),
+            (None, None) => Credential::None,
+        };
+        let caller = Caller { tenant: tenant.clone(), credential };
+        let service = caller.key().map_or(&self.service, |key| &key.grant.service);
+        let wiring = gateway.wiring();
+        let served = wiring.served(tenant, service);
+        let reaches = served.is_some_and(|it| {
+            it.relay.upstreams().any(|it| it.settings().name.as_str() == self.service)
+        });
+        ensure!(
+            reaches || *service == self.service,
+            "that key is for `{service}`, so it is refused before any rule is read"
+        );
+        let found = match served {
+            Some(served) => served.relay.standing(&caller).await?,
+            None => caller.standing(),
+        };
+        Ok(Standing {
+            credential: self
+                .credential
+                .or(self.key.map(|_| found.credential))
+                .unwrap_or(CredentialKind::ServiceKey),
+            roles: if self.roles.is_empty() { found.roles.clone() } else { self.roles.clone() },
+            phase: self.phase.clone(),
+            host: self.host.clone(),
+            character: self.character.clone(),
+            ..found
+        })
+    }
+}

@@ -1,0 +1,236 @@
+//! HTTP to one address that the operator configured, over kept-alive connections.
+//!
+//! There is no proxy, no redirect and no retry. A connection has no task of its own: whoever waits
+//! for the answer drives it, which saves two wake-ups a call.
+
+use std::{
+    path::Path,
+    pin::Pin,
+    sync::{Arc, LazyLock},
+    task::{Context, Poll, Waker, ready},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context as _, anyhow, ensure};
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, Method, Uri, header::HOST};
+use http_body_util::Full;
+use hyper::{
+    body::{Frame, Incoming},
+    client::conn::http1,
+};
+use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
+use hyper_util::{client::legacy::connect::HttpConnector, rt::TokioIo};
+use parking_lot::Mutex;
+use rustls::{
+    ClientConfig, RootCertStore,
+    pki_types::{CertificateDer, pem::PemObject},
+};
+use tokio::net::TcpStream;
+use tower::ServiceExt;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Less than the 5 s after which Node and uvicorn close one, so that no request meets that close.
+const IDLE: Duration = Duration::from_secs(4);
+
+static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    Arc::new(roots)
+});
+
+/// An `http` or `https` URL with a host, and no password in it.
+#[derive(Clone, PartialEq, serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct Url(Uri);
+
+impl TryFrom<String> for Url {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_web = |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https"));
+        let uri = text.trim().parse().ok().filter(is_web);
+        let uri = uri.ok_or("expected a URL that starts with http:// or https://")?;
+        match uri.authority().is_some_and(|authority| !authority.as_str().contains('@')) {
+            true => Ok(Self(uri)),
+            false => Err("a URL cannot hold a user name or password"),
+        }
+    }
+}
+
+impl Url {
+    pub fn is_secure(&self) -> bool {
+        self.0.scheme_str() == Some("https")
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        let host = self.0.host().unwrap_or_default().trim_matches(['[', ']']);
+        host == "localhost" || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+    }
+
+    pub fn authority(&self) -> &str {
+        self.0.authority().map_or("", |authority| authority.as_str())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Nothing was sent.
+    #[error("{0}")]
+    Unreachable(String),
+    #[error("the connection was lost: {0}")]
+    Lost(#[from] hyper::Error),
+    #[error("its answer is over the limit of {0} bytes")]
+    TooLarge(usize),
+}
+
+pub struct Pool {
+    url: Url,
+    host: HeaderValue,
+    path: Uri,
+    connector: HttpsConnector<HttpConnector>,
+    body_bytes: usize,
+    /// Oldest first.
+    idle: Mutex<Vec<(Instant, Connection)>>,
+}
+
+type Socket = MaybeHttpsStream<TokioIo<TcpStream>>;
+
+struct Connection {
+    sender: http1::SendRequest<Full<Bytes>>,
+    /// `None` once it has closed.
+    driver: Option<Box<http1::Connection<Socket, Full<Bytes>>>>,
+}
+
+/// A response's body. Read to its end, it gives its connection back.
+pub struct Body {
+    incoming: Incoming,
+    connection: Option<Connection>,
+    pool: Arc<Pool>,
+    read: usize,
+}
+
+impl Pool {
+    /// Trusts the certificates in `ca_file`, or else the system's.
+    pub fn new(url: &Url, ca_file: Option<&Path>, body_bytes: usize) -> anyhow::Result<Arc<Self>> {
+        let roots = match ca_file {
+            Some(file) => read_roots(file).with_context(|| file.display().to_string())?,
+            None if url.is_secure() => SYSTEM_ROOTS.clone(),
+            None => Arc::new(RootCertStore::empty()),
+        };
+        let tls = ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+        let tls = tls.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth();
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        Ok(Arc::new(Self {
+            url: url.clone(),
+            host: url.authority().parse()?,
+            path: url.0.path_and_query().cloned().map(Uri::from).unwrap_or_default(),
+            connector: (tcp, tls).into(),
+            body_bytes,
+            idle: Mutex::default(),
+        }))
+    }
+
+    pub async fn send(
+        self: &Arc<Self>,
+        method: Method,
+        mut headers: HeaderMap,
+        body: Vec<u8>,
+    ) -> Result<http::Response<Body>, Error> {
+        let mut connection = match self.reuse() {
+            Some(connection) => connection,
+            None => Box::pin(self.connect()).await?,
+        };
+        headers.insert(HOST, self.host.clone());
+        let mut request = http::Request::new(body.into());
+        *request.method_mut() = method;
+        *request.uri_mut() = self.path.clone();
+        *request.headers_mut() = headers;
+        let mut response = std::pin::pin!(connection.sender.send_request(request));
+        let response = std::future::poll_fn(|context| {
+            connection.drive(context);
+            response.as_mut().poll(context)
+        });
+        let response = response.await?;
+        let (connection, pool) = (Some(connection), self.clone());
+        Ok(response.map(|incoming| Body { incoming, connection, pool, read: 0 }))
+    }
+
+    /// Closes the connections that have been idle for too long.
+    pub fn tidy(&self) {
+        self.idle.lock().retain(|(since, _)| since.elapsed() < IDLE);
+    }
+
+    fn reuse(&self) -> Option<Connection> {
+        loop {
+            let (since, mut connection) = self.idle.lock().pop()?;
+            // Notices a close that came while it was idle.
+            connection.drive(&mut Context::from_waker(Waker::noop()));
+            if since.elapsed() < IDLE && connection.sender.is_ready() {
+                return Some(connection);
+            }
+        }
+    }
+
+    async fn connect(&self) -> Result<Connection, Error> {
+        let connecting = async {
+            let socket = self.connector.clone().oneshot(self.url.0.clone()).await;
+            let (sender, driver) =
+                http1::handshake(socket.map_err(|error| anyhow!(error))?).await?;
+            anyhow::Ok(Connection { sender, driver: Some(Box::new(driver)) })
+        };
+        let connected = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await;
+        connected.unwrap_or_else(|_| Err(anyhow!("no answer in {CONNECT_TIMEOUT:?}"))).map_err(
+            |cause| {
+                let (address, cause) = (self.url.authority(), cause.root_cause());
+                Error::Unreachable(format!("cannot connect to {address}: {cause}"))
+            },
+        )
+    }
+}
+
+impl Connection {
+    fn drive(&mut self, context: &mut Context<'_>) {
+        // A failure also reaches whoever waits for the response or its body.
+        if self.driver.as_mut().is_some_and(|driver| Pin::new(driver).poll(context).is_ready()) {
+            self.driver = None;
+        }
+    }
+}
+
+impl hyper::body::Body for Body {
+    type Data = Bytes;
+    type Error = Error;
+
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
+        let Self { incoming, connection, pool, read } = self.get_mut();
+        let mut polled = Pin::new(&mut *incoming).poll_frame(context);
+        if polled.is_pending() {
+            connection.iter_mut().for_each(|connection| connection.drive(context));
+            polled = Pin::new(&mut *incoming).poll_frame(context);
+        }
+        let frame = ready!(polled).transpose()?;
+        *read += frame.as_ref().and_then(Frame::data_ref).map_or(0, Bytes::len);
+        if *read > pool.body_bytes {
+            return Poll::Ready(Some(Err(Error::TooLarge(pool.body_bytes))));
+        }
+        if frame.is_none() {
+            pool.idle.lock().extend(connection.take().map(|it| (Instant::now(), it)));
+        }
+        Poll::Ready(frame.map(Ok))
+    }
+}
+
+fn read_roots(file: &Path) -> anyhow::Result<Arc<RootCertStore>> {
+    let mut roots = RootCertStore::empty();
+    for certificate in CertificateDer::pem_file_iter(file)? {
+        roots.add(certificate?)?;
+    }
+    ensure!(!roots.is_empty(), "it holds no PEM certificate");
+    Ok(Arc::new(roots))
+}

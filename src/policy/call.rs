@@ -1,0 +1,86 @@
+//! What a policy can see of a call.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+/// What kind of thing a call is about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Area {
+    #[default]
+    Tool,
+    Resource,
+    Prompt,
+    /// A handshake, a listing or a subscription. Each item that it shows is judged by itself.
+    Service,
+}
+
+pub trait Call {
+    fn area(&self) -> Area {
+        Area::Tool
+    }
+
+    /// The tool's or prompt's name, or the resource's URI.
+    fn name(&self) -> &str;
+
+    /// For a facade tool, which of its operations is meant.
+    fn action(&self) -> Option<&str> {
+        None
+    }
+
+    /// The arguments exactly as the handler will get them. `None` asks whether any could do.
+    fn arguments(&self) -> Option<Result<Value, String>>;
+}
+
+impl<C: Call> Call for Arc<C> {
+    fn area(&self) -> Area {
+        C::area(self)
+    }
+
+    fn name(&self) -> &str {
+        C::name(self)
+    }
+
+    fn action(&self) -> Option<&str> {
+        C::action(self)
+    }
+
+    fn arguments(&self) -> Option<Result<Value, String>> {
+        C::arguments(self)
+    }
+}
+
+/// A call as plain values.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Operation {
+    pub area: Area,
+    pub name: String,
+    pub action: Option<String>,
+    pub arguments: Option<Map<String, Value>>,
+}
+
+impl Operation {
+    /// With any arguments.
+    pub fn any(area: Area, name: &str) -> Self {
+        Self { area, name: name.into(), ..Self::default() }
+    }
+}
+
+impl Call for Operation {
+    fn area(&self) -> Area {
+        self.area
+    }
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn action(&self) -> Option<&str> {
+        self.action.as_deref()
+    }
+
+    fn arguments(&self) -> Option<Result<Value, String>> {
+        self.arguments.clone().map(|arguments| Ok(arguments.into()))
+    }
+}

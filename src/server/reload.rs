@@ -1,0 +1,128 @@
+//! Putting changed files into force: `loregate.toml` and the policies.
+
+use std::{
+    fs,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use anyhow::bail;
+
+use super::{
+    Config, Duty, Gateway,
+    policy_files::{self, PolicyFile, Stamps},
+};
+use crate::services::upstream::Upstream;
+
+const POLL: Duration = Duration::from_millis(250);
+
+/// The files as they were when they were last put into force.
+pub(super) struct Watcher {
+    duty: Duty,
+    in_force: Files,
+}
+
+#[derive(Clone, Default, PartialEq)]
+struct Files {
+    config: Option<(SystemTime, u64)>,
+    policies: Stamps,
+}
+
+impl Files {
+    fn of(gateway: &Gateway) -> anyhow::Result<Self> {
+        let config = fs::metadata(gateway.home.config_file()).ok();
+        let config = config.and_then(|it| Some((it.modified().ok()?, it.len())));
+        Ok(Self { config, policies: policy_files::list(gateway, None)?.policies })
+    }
+}
+
+impl Watcher {
+    /// At start there is no last good policy to fall back on, so any fault is fatal.
+    pub async fn start(gateway: &Gateway, duty: Duty) -> anyhow::Result<Self> {
+        let mut watcher = Self { duty, in_force: Files::default() };
+        let files = Files::of(gateway)?;
+        watcher.in_force.config = files.config;
+        let faults = watcher.apply_policies(gateway, files.policies, true).await;
+        if !faults.is_empty() {
+            bail!(Vec::from_iter(faults.iter().map(|fault| format!("{fault:#}"))).join("\n"));
+        }
+        watcher.attend(gateway);
+        Ok(watcher)
+    }
+
+    /// A change counts once it has held still for one poll, so a file that is half written, or
+    /// gone for the moment of a save, is never in force.
+    pub async fn run(mut self, gateway: Arc<Gateway>) {
+        let mut last_seen = Ok(self.in_force.clone());
+        loop {
+            tokio::time::sleep(POLL).await;
+            let seen = Files::of(&gateway).map_err(|fault| format!("{fault:#}"));
+            match &seen {
+                Ok(files) if seen == last_seen && *files != self.in_force => {
+                    self.apply(&gateway, files.clone()).await;
+                }
+                Err(fault) if seen != last_seen => {
+                    tracing::error!("policies stay as they are: {fault}")
+                }
+                _ => {}
+            }
+            last_seen = seen;
+        }
+    }
+
+    async fn apply(&mut self, gateway: &Gateway, Files { config, policies }: Files) {
+        let is_rewired = std::mem::replace(&mut self.in_force.config, config) != config
+            && self.duty == Duty::Serve
+            && reconfigure(gateway);
+        // A policy that had no upstream a moment ago may have one now.
+        for fault in self.apply_policies(gateway, policies, is_rewired).await {
+            tracing::error!("{fault:#}. The last good policy stays in force.");
+        }
+        if is_rewired {
+            tracing::info!("loregate.toml is in force");
+        }
+        self.attend(gateway);
+    }
+
+    async fn apply_policies(
+        &mut self,
+        gateway: &Gateway,
+        now: Stamps,
+        all: bool,
+    ) -> Vec<anyhow::Error> {
+        let before = std::mem::replace(&mut self.in_force.policies, now.clone());
+        let gone = before.keys().filter(|path| !now.contains_key(*path));
+        for file in gone.filter_map(|path| PolicyFile::at(gateway, path).ok()) {
+            file.endpoint.profile.policies.install(&file.tenant, None);
+            tracing::info!("{} is gone, and no longer in force", file.name());
+        }
+        let mut faults = Vec::new();
+        for (path, _) in now.iter().filter(|(path, stamp)| all || before.get(*path) != Some(stamp))
+        {
+            faults.extend(policy_files::install(gateway, path).await.err());
+        }
+        faults
+    }
+
+    fn attend(&self, gateway: &Gateway) {
+        if self.duty == Duty::Serve {
+            gateway.wiring().upstreams().for_each(Upstream::attend);
+        }
+    }
+}
+
+fn reconfigure(gateway: &Gateway) -> bool {
+    let applied = Config::load(&gateway.home.config_file()).and_then(|config| {
+        if config.needs_a_restart_after(&gateway.wiring().config) {
+            tracing::warn!(
+                "`listen`, `connections` and `read_timeout_seconds` change at the next start"
+            );
+        }
+        gateway.configure(config)
+    });
+    applied
+        .inspect_err(|fault| {
+            tracing::error!("{fault:#}. The last good configuration stays in force.")
+        })
+        .is_ok()
+}
