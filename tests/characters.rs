@@ -105,7 +105,7 @@ fn every_id_resolves_inside_the_envelopes_campaign() {
         here.card(DM, &far).refused("not a member").text,
         here.card(DM, &uuid::Uuid::nil().to_string()).text
     );
-    Table { id: String::new(), ..here.clone() }.card(DM, &near).refused("not a member");
+    Table { id: String::new(), ..here.clone() }.card(DM, &near).refused("names no campaign");
     here.call(
         DM,
         "character_query",

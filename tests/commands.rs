@@ -151,3 +151,25 @@ fn a_bad_setting_a_wrong_key_ring_or_a_newer_database_stops_the_start() {
     home.fails("serve", "newer Loregate");
     home.fails("tenant list --database-url mysql://ada:hunter2@db/x", "must be postgres://");
 }
+
+#[test]
+#[ignore = "needs `cargo build --examples`"]
+fn the_example_guards_its_own_handler() {
+    let mut home = Home::new();
+    home.database_url = None;
+    let key = |role| {
+        home.get(&format!("key create --service reports --principal user:ada --role {role}"), "key")
+    };
+    let program = std::path::Path::new(env!("CARGO_BIN_EXE_loregate"))
+        .with_file_name("examples/guarded_handler");
+    let (_example, first) =
+        started(std::process::Command::new(program).arg(home.path()).arg("127.0.0.1:0"));
+    let reports = Client::new(first.replace("serving at ", "") + "/reports");
+    let analyst = reports.key(&key("analyst"));
+    assert!(analyst.get("/2026").text.starts_with("The report of 2026, for user:ada"));
+    assert_eq!(analyst.get("/1999").refused("in the archive").status, 403);
+    assert_eq!(
+        [reports.key(&key("clerk")).get("/2026").status, reports.get("/2026").status],
+        [403, 401]
+    );
+}

@@ -314,3 +314,34 @@ fn a_receipt_can_be_checked_offline_and_not_altered() {
     auditor.fails(&verify(reply.text.replace(r#"total\":6"#, r#"total\":12"#)), "another result");
     auditor.fails(&verify(reply.text.replace(r#"total":6"#, r#"total":12"#)), "differs");
 }
+
+#[test]
+fn a_removed_hosts_secret_does_not_come_back_from_the_environment() {
+    let (mut home, secret) = (Home::new(), unique());
+    home.variables.push(("SAGASMITH_AUTH_CONTEXT_SECRET", secret.clone()));
+    home.run("call worlds list_element_types");
+    assert_eq!(home.run("host list"), json!([]));
+    home.run("call dnd campaign_query --as user:ada");
+    let server = home.serve();
+    assert!(server.log().contains("First start"));
+    let table = Table::through(Host { secret }, Client::new(format!("{}/dnd/mcp", server.base)));
+    home.run("host remove sagasmith");
+    home.fails("call dnd campaign_query --as user:ada", "a Host that was removed");
+    table.read(DM).refused("signature");
+    assert_eq!(home.run("host list"), json!([]));
+}
+
+#[test]
+fn a_room_turn_lists_only_its_own_campaign() {
+    let gateway = Gateway::new();
+    let (here, there) = (Table::new(&gateway), Table::new(&gateway));
+    let list = |payload, changes| {
+        here.call_with(DM, "campaign_query", json!({ "payload": payload }), changes)
+    };
+    let turn = json!({ "allowed_operations": ["campaign_query", "skill_query"] });
+    assert_eq!(each(&list(json!({}), turn.clone()).data()["result"], "id"), [&*here.id]);
+    assert_eq!(each(&list(json!({}), json!({})).data()["result"], "id"), [&*here.id, &*there.id]);
+    list(json!({ "campaign_id": there.id }), turn.clone()).refused("`campaign_id`");
+    let named = list(json!({ "campaign_id": here.id }), turn).data();
+    assert_eq!(named["host_context_binding"]["campaign_id"], here.id);
+}

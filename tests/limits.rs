@@ -67,3 +67,12 @@ fn a_limit_per_address_never_refuses_a_good_credential() {
     world.owner.poke().ok();
     table.read(DM).ok();
 }
+
+#[test]
+fn refusals_of_a_known_key_are_limited_apart_from_its_good_calls() {
+    let gateway = Gateway::on(Home::with_config("[limits]\nrequests_per_minute = 3"));
+    let world = World::new(&gateway);
+    let me = world.owner.at("/api/v2/me");
+    assert_eq!([(); 5].map(|()| me.pin("1111").get("").status), [401, 401, 401, 429, 429]);
+    me.get("").ok();
+}

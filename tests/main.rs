@@ -1,8 +1,11 @@
 //! The gateway, tested through its binary. One test binary, since linking is slow.
 
 mod audit;
+mod behalf;
+mod bundles;
 mod campaigns;
 mod characters;
+mod children;
 mod commands;
 mod elements;
 mod envelopes;
@@ -10,11 +13,16 @@ mod limits;
 mod peers;
 mod pins;
 mod policies;
+mod policy_tools;
 mod properties;
+mod relaying;
 mod schemas;
 mod seats;
+mod sessions;
 mod stdio;
 mod support;
 mod tenants;
+mod tokens;
+mod upstreams;
 mod visibility;
 mod wire;

@@ -13,11 +13,6 @@ when = "args.expression.contains('d100')"
 because = "Ask the DM to roll percentiles."
 "#;
 
-/// Waits until the gateway has said `what` so many times.
-fn logged(gateway: &Gateway, what: &str, times: usize) {
-    eventually(what, || (gateway.server.log().matches(what).count() >= times).then_some(()));
-}
-
 #[test]
 fn a_change_takes_effect_and_a_broken_file_leaves_the_last_good_one() {
     let gateway = Gateway::new();
@@ -25,7 +20,7 @@ fn a_change_takes_effect_and_a_broken_file_leaves_the_last_good_one() {
     table.roll(PLAYER, "d100").ok();
 
     let file = gateway.home.write(DND, SMALL_DICE);
-    logged(&gateway, "dnd.toml is in force", 1);
+    gateway.logged("dnd.toml is in force", 1);
     for spelling in ["d100", "1 d 100", "D100", "d0100"] {
         table.roll(PLAYER, spelling).refused("Ask the DM to roll percentiles.");
     }
@@ -36,13 +31,13 @@ fn a_change_takes_effect_and_a_broken_file_leaves_the_last_good_one() {
     table.roll(DM, "d100").ok();
 
     gateway.home.write(DND, SMALL_DICE.replace("player", "playr"));
-    logged(&gateway, "dnd.toml:6: unknown role `playr`", 1);
+    gateway.logged("dnd.toml:6: unknown role `playr`", 1);
     assert!(gateway.server.log().contains("The last good policy stays in force"));
     table.roll(PLAYER, "d100").refused("percentiles");
     gateway.home.fails("serve --listen 127.0.0.1:0", "unknown role `playr`");
 
     std::fs::remove_file(file).unwrap();
-    logged(&gateway, "is gone", 1);
+    gateway.logged("is gone", 1);
     table.roll(PLAYER, "d100").ok();
 }
 

@@ -1,10 +1,11 @@
-//! Seeded properties of the envelope normaliser and the request parser.
+//! Seeded properties of the envelope normaliser, the request parser, and paths.
 
 use loregate::{
     identity::envelope::{Envelope, Fault},
     json::to_raw_value,
     keyring::DigestKey,
     mcp::{self, Body, Message},
+    policy::{is_within, plain_uri},
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 
@@ -56,6 +57,39 @@ proptest! {
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
+
+    #[test]
+    fn a_path_is_within_a_folder_only_if_a_server_would_resolve_it_there(
+        path in "(/srv/open)?(/(\\.|\\.\\.|open|opener|srv|x|) ?'?){0,5}",
+    ) {
+        let mut resolved = Vec::new();
+        for step in path.trim_end_matches([' ', '\'']).split('/') {
+            match step {
+                ".." => drop(resolved.pop()),
+                "" | "." => {}
+                step => resolved.push(step),
+            }
+        }
+        if let Ok(is_within) = is_within(&path, "/srv/open/") {
+            prop_assert_eq!(is_within, resolved.starts_with(&["srv", "open"]));
+        } else {
+            prop_assert!(path.contains("..") || path.ends_with([' ', '\'']) || path.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_uri_is_judged_alike_however_much_of_it_is_escaped(
+        path in "[a-z./ é]{0,12}", escaped in prop::collection::vec(any::<bool>(), 24),
+    ) {
+        let spell = |(letter, is_escaped): (char, bool)| match is_escaped {
+            true => letter.to_string().bytes().map(|byte| format!("%{byte:02X}")).collect(),
+            false => letter.to_string(),
+        };
+        let spelt: String = path.chars().zip(escaped).map(spell).collect();
+        let plain = plain_uri(&format!("note://host/{path}/x"));
+        prop_assert_eq!(&plain_uri(&format!("NOTE://Host/{spelt}/x#part")), &plain);
+        prop_assert!(plain.is_none_or(|uri| uri.split('/').all(|step| step != "..")));
+    }
 
     #[test]
     fn padding_order_and_zone_do_not_change_what_was_signed(

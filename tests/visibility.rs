@@ -69,6 +69,14 @@ fn links_that_a_writer_cannot_see_survive_its_write() {
     assert_eq!(json!([cleared["element_type"], cleared["element_id"]]), json!([null, null]));
     let stored = world.owner.read("pin", &pin).data();
     assert_eq!(json!([stored["element_type"], stored["element_id"]]), json!(["character", spy]));
+    writer.update("pin", &pin, json!({ "element_type": "narrative", "element_id": letter })).ok();
+    writer.update("narrative", &letter, json!({ "narrator": bo })).ok();
+    let (pin, letter) =
+        (world.owner.read("pin", &pin).data(), world.owner.read("narrative", &letter).data());
+    assert_eq!(
+        json!([pin["element_type"], pin["element_id"], letter["narrator"]]),
+        json!(["character", spy, spy])
+    );
 }
 
 #[test]
@@ -105,7 +113,10 @@ fn a_guest_sees_its_slice_and_stubs_of_what_it_knows_of() {
     let (me, other) = (&guest.character, owner.create("character", json!({ "name": "Stranger" })));
     let circle = owner.create("collective", json!({ "name": "Circle", "characters": [me] }));
     let rivals = owner.create("collective", json!({ "name": "Rivals", "characters": [other] }));
+    let cabal =
+        owner.create("collective", json!({ "name": "Cabal", "characters": [me], "hidden": true }));
     for (name, rest) in [
+        ("not: held by a hidden circle", json!({ "collectives": [cabal] })),
         ("told", json!({ "narrator": me })),
         ("held", json!({ "collectives": [circle] })),
         ("to me", json!({ "supertype": "Message", "characters": [me] })),
@@ -189,4 +200,10 @@ fn a_demo_key_sees_what_the_public_sees() {
         json!([each(&page["data"], "name"), page["data"][0]["friends"]]),
         json!([["Isa"], []])
     );
+    let is_public = || gateway.home.run("world list")[0]["public_read"].clone();
+    assert_eq!(is_public(), true);
+    gateway
+        .home
+        .run(&format!("key revoke {}", each(&gateway.home.run("key list"), "id").pop().unwrap()));
+    assert_eq!(is_public(), false);
 }

@@ -21,8 +21,9 @@ const WARM_UP: Duration = Duration::from_millis(500);
 fn main() {
     let word = env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
     let upstream = nginx::upstream();
-    let wanted =
-        paths::ALL.iter().filter(|(name, _)| name.contains(&word) || *name == paths::BASELINE);
+    let wanted = paths::ALL
+        .iter()
+        .filter(|(name, _)| name.contains(&word) || name.starts_with(paths::BASELINE));
     let paths: Vec<_> = wanted.map(|(name, set_up)| (name, set_up(&upstream))).collect();
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
@@ -38,9 +39,12 @@ fn main() {
 
     println!("| Path | CPU µs | × nginx | Calls/s | p50 ms | p99 ms | Resident MiB |");
     println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
-    let baseline = samples[0].cpu_microseconds();
+    let mut baseline = f64::NAN;
     for ((name, path), sample) in paths.iter().zip(&mut samples) {
         let (cpu, rate) = (sample.cpu_microseconds(), sample.rate());
+        if name.starts_with(paths::BASELINE) {
+            baseline = cpu;
+        }
         let (p50, p99) = (sample.milliseconds_at(0.5), sample.milliseconds_at(0.99));
         let (ratio, memory) = (cpu / baseline, load::resident_mebibytes(path.pid));
         println!(

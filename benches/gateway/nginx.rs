@@ -15,15 +15,32 @@ pub const UPSTREAM_TEXT: &str = "the tide is out";
 pub struct Nginx {
     pub address: String,
     pub process: Process,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
-/// Answers every request with the same tool result.
+/// A modern MCP server that answers every call with the same result: at `/large`, one of 1 MiB.
 pub fn upstream() -> Nginx {
-    let content = format!(r#""content":[{{"type":"text","text":"{UPSTREAM_TEXT}"}}]"#);
-    let result = format!(r#"{{"resultType":"complete",{content},"isError":false}}"#);
-    let reply = format!(r#"{{"jsonrpc":"2.0","id":1,"result":{result}}}"#);
-    start("", &format!("default_type application/json; return 200 '{reply}';"))
+    let reply = |result: &str| {
+        format!(r#"{{"jsonrpc":"2.0","id":1,"result":{{"resultType":"complete",{result}}}}}"#)
+    };
+    let said = |text: &str| {
+        reply(&format!(r#""content":[{{"type":"text","text":"{text}"}}],"isError":false"#))
+    };
+    let schema = r#"{"type":"object","properties":{"count":{"type":"integer"}}}"#;
+    let hello = reply(r#""supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}"#);
+    let tools = reply(&format!(r#""tools":[{{"name":"search","inputSchema":{schema}}}]"#));
+    let line = r#"A line of a \"log\", with nothing to say but that it is some 64 bytes.\n"#;
+    let large = said(&(line.repeat((1 << 20) / line.len()) + UPSTREAM_TEXT));
+    let location = format!(
+        "default_type application/json; root .; error_page 405 =200 $uri;
+         if ($http_mcp_method = server/discover) {{ return 200 '{hello}'; }}
+         if ($http_mcp_method = tools/list) {{ return 200 '{tools}'; }}
+         if ($uri != /large) {{ return 200 '{}'; }}",
+        said(UPSTREAM_TEXT)
+    );
+    let nginx = start("", &location);
+    fs::write(nginx.folder.path().join("large"), large).unwrap();
+    nginx
 }
 
 /// With kept-alive connections on both sides, no log and no checks.
@@ -33,7 +50,7 @@ pub fn proxy(to: &Nginx) -> Nginx {
             "upstream mcp {{ server {}; keepalive 64; keepalive_requests 10000000; }}",
             to.address
         ),
-        r#"proxy_pass http://mcp; proxy_http_version 1.1; proxy_set_header Connection "";"#,
+        r#"proxy_pass http://mcp; proxy_http_version 1.1; proxy_set_header Connection ""; proxy_max_temp_file_size 0;"#,
     )
 }
 
@@ -54,5 +71,5 @@ fn start(upstreams: &str, location: &str) -> Nginx {
     let process =
         Process(command.spawn().expect("the benchmark needs nginx: apt install nginx-light"));
     eventually("nginx listens", || TcpStream::connect(&address).ok());
-    Nginx { address, process, _folder: folder }
+    Nginx { address, process, folder }
 }

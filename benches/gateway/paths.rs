@@ -8,31 +8,78 @@ use crate::{
     support::*,
 };
 
-pub const BASELINE: &str = "nginx, no checks";
+/// A path is compared with the nearest one above it whose name starts with this.
+pub const BASELINE: &str = "nginx";
 
 type SetUp = fn(&Nginx) -> Path;
 
 pub const ALL: &[(&str, SetUp)] = &[
-    (BASELINE, baseline),
+    ("nginx, no checks", |upstream| baseline(upstream, "/mcp")),
+    ("proxied, key", |upstream| proxied_with_a_key(upstream, "/mcp")),
+    ("proxied, JWT", proxied_with_a_token),
+    ("proxied, envelope", proxied_with_envelopes),
     ("keyed read", keyed_read),
     ("delegated read", delegated_read),
     ("delegated write", delegated_write),
+    ("nginx, 1 MiB result", |upstream| baseline(upstream, "/large")),
+    ("proxied, 1 MiB result", |upstream| proxied_with_a_key(upstream, "/large")),
 ];
 
 /// The limits are counted as ever, and set too high to be met.
 const LIMITS: &str = "[limits]\nrequests_per_minute = 50_000_000\n";
 
-fn baseline(upstream: &Nginx) -> Path {
+fn baseline(upstream: &Nginx, path: &str) -> Path {
     let proxy = nginx::proxy(upstream);
-    let exchange =
-        || (request("/mcp", &[], "search", json!({ "count": 3 }), None), UPSTREAM_TEXT.into());
-    let callers = callers(|_| repeating(exchange()));
+    let callers = callers(|_| repeating(search(path, &[], None)));
     Path {
         address: proxy.address.clone(),
         pid: proxy.process.0.id(),
         callers,
         _keep: Box::new(proxy),
     }
+}
+
+fn search(path: &str, headers: &[(&str, &str)], envelope: Option<Value>) -> Exchange {
+    (request(path, headers, "search", json!({ "count": 3 }), envelope), UPSTREAM_TEXT.into())
+}
+
+/// Guards the upstream as `notes`, under a rule with a condition.
+fn guarding(upstream: &Nginx, path: &str, issuer: &Issuer) -> Gateway {
+    let url = format!("http://{}{path}", upstream.address);
+    let notes = format!("[[upstream]]\nname = 'notes'\nurl = '{url}'\ndefault_role = 'reader'\n");
+    let home = Home::with_config(&[LIMITS, &notes, ISSUER].concat());
+    home.write("jwks.json", issuer.key_set());
+    let rule = "[[allow]]\nroles = ['reader']\ntools = ['search']\nwhen = 'args.count <= 100'";
+    home.write("policies/default/notes.toml", rule);
+    Gateway::on(home)
+}
+
+fn proxied_with_a_key(upstream: &Nginx, path: &str) -> Path {
+    let gateway = guarding(upstream, path, &Issuer::new());
+    let key = gateway.service_key("notes", "user:ada --role reader");
+    through(gateway, callers(|_| repeating(search("/notes/mcp", &[("api-key", &key)], None))))
+}
+
+/// Each connection repeats a token of its own.
+fn proxied_with_a_token(upstream: &Nginx) -> Path {
+    let issuer = Issuer::new();
+    let callers = callers(|number| {
+        let bearer = format!("Bearer {}", issuer.token(json!({ "sub": number.to_string() })));
+        repeating(search("/notes/mcp", &[("authorization", &bearer)], None))
+    });
+    through(guarding(upstream, "/mcp", &issuer), callers)
+}
+
+/// A fresh envelope each time, with a durable nonce.
+fn proxied_with_envelopes(upstream: &Nginx) -> Path {
+    let gateway = guarding(upstream, "/mcp", &Issuer::new());
+    gateway.home.run("host set web --service notes");
+    let callers = callers(|_| {
+        let (host, target) =
+            (gateway.host(), json!({ "target_service": "notes", "authorized_audience": "notes" }));
+        move |_| search("/notes/mcp", &[], Some(host.v2(PLAYER, "c-1", "search", target.clone())))
+    });
+    through(gateway, callers)
 }
 
 /// `get_element` with key and PIN, over a thousand Characters.

@@ -119,7 +119,8 @@ impl Endpoint {
                 return Answer::plain(Some(Reply::error(id.as_deref(), &error)));
             }
         };
-        if let Some(error) = self.profile.fixed.as_ref().and_then(|_| beyond_tools(&request)) {
+        let unserved = if self.relays() { request.lacking() } else { beyond_tools(&request) };
+        if let Some(error) = unserved {
             return Answer::plain(request.id.map(|id| Reply::error(Some(&id), &error)));
         }
         if request.trace.is_empty() {

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::{Code, Method, Mirrors, RpcError, Trace, Version, meta};
 use crate::json::{self, Bounds, Fields, Flaw, Members, Raw, RawValue};
 
+const TASKS: &str = "io.modelcontextprotocol/tasks";
 const LOG_LEVELS: [&str; 8] =
     ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
@@ -68,6 +69,15 @@ impl Request {
     pub fn call(tool: &str, arguments: Raw) -> Self {
         let bare = Self::bare(Method::CallTool, Version::Modern);
         Self { name: tool.into(), arguments: Some(arguments), ..bare }
+    }
+
+    /// The error for a request about a task from a client that has not declared the extension.
+    pub fn lacking(&self) -> Option<RpcError> {
+        let declared = || Fields::of(self.capabilities.as_ref()?)?.read::<Fields>("extensions");
+        (self.method.is_about_a_task() && !declared().is_some_and(|it| it.has(TASKS))).then(|| {
+            RpcError::malformed(Code::MISSING_CAPABILITY, "Declare the Tasks extension.")
+                .with_data(json!({ "requiredCapabilities": { "extensions": { TASKS: {} } } }))
+        })
     }
 
     /// What an envelope must allow: the tool, or else the method.

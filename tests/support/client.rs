@@ -1,5 +1,7 @@
 //! A client of MCP and REST over HTTP.
 
+use std::io::{BufRead, BufReader};
+
 use serde_json::{Value, json};
 
 use super::host::merged;
@@ -27,7 +29,12 @@ pub struct Reply {
 impl Client {
     pub fn new(url: impl Into<String>) -> Self {
         let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0);
-        let agent = config.proxy(None).accept("").build().into();
+        let agent = config
+            .timeout_global(Some(std::time::Duration::from_secs(90)))
+            .proxy(None)
+            .accept("")
+            .build()
+            .into();
         Self { url: url.into(), version: MODERN, headers: Vec::new(), agent }
     }
 
@@ -134,6 +141,42 @@ impl Client {
         self.request("tools/call", json!({ "name": tool, "arguments": arguments, "_meta": meta }))
     }
 }
+
+/// Upstreams.
+impl Client {
+    /// Shakes hands as a legacy client, and returns one that names the session.
+    #[track_caller]
+    pub fn session(&self, capabilities: Value) -> Self {
+        let client = self.speaking(LEGACY);
+        let hello = json!({ "protocolVersion": LEGACY, "capabilities": capabilities });
+        let reply = client.request("initialize", hello);
+        reply.ok();
+        client.with("mcp-session-id", reply.header("mcp-session-id"))
+    }
+
+    /// The names, or URIs, on the first page of `tools`, `prompts` or `resources`.
+    #[track_caller]
+    pub fn listed(&self, kind: &str) -> Vec<String> {
+        let reply = self.request(&format!("{kind}/list"), json!({}));
+        each(&reply.ok()["result"][kind], if kind == "resources" { "uri" } else { "name" })
+    }
+
+    /// The messages of a request's event stream, as they come.
+    pub fn stream(&self, method: &str, params: Value) -> Events {
+        let (client, message) = self.prepare(method, params);
+        client.events("POST", &message.to_string())
+    }
+
+    pub fn events(&self, verb: &str, body: &str) -> Events {
+        let response =
+            self.with("accept", "application/json, text/event-stream").open(verb, "", body);
+        assert_eq!(response.headers()["content-type"], "text/event-stream");
+        let lines = BufReader::new(response.into_body().into_reader()).lines().map(Result::unwrap);
+        Box::new(lines.filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok()))
+    }
+}
+
+pub type Events = Box<dyn Iterator<Item = Value>>;
 
 impl Reply {
     pub fn is_ok(&self) -> bool {

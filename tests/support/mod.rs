@@ -2,12 +2,16 @@
 
 mod client;
 mod host;
+mod issuer;
+mod mock;
 mod process;
 mod table;
 mod world;
 
 pub use client::*;
 pub use host::*;
+pub use issuer::*;
+pub use mock::*;
 pub use process::*;
 pub use serde_json::{Value, json};
 pub use table::*;
@@ -43,6 +47,27 @@ impl Gateway {
 
     pub fn service_key(&self, service: &str, principal: &str) -> String {
         self.home.get(&format!("key create --service {service} --principal {principal}"), "key")
+    }
+
+    /// With `config`, and these policies of the default tenant, by service.
+    pub fn with(config: &str, policies: &[(&str, &str)]) -> Self {
+        let home = Home::with_config(config);
+        for (service, policy) in policies {
+            home.write(&format!("policies/default/{service}.toml"), policy);
+        }
+        Self::on(home)
+    }
+
+    /// A client of `service`, with a new key for `user:<role>` that has that role.
+    pub fn acting(&self, service: &str, role: &str) -> Client {
+        let key = self.service_key(service, &format!("user:{role} --role {role}"));
+        self.client(&format!("/{service}/mcp")).key(&key)
+    }
+
+    /// Waits until the gateway has said `what` so many times.
+    #[track_caller]
+    pub fn logged(&self, what: &str, times: usize) {
+        eventually(what, || (self.server.log().matches(what).count() >= times).then_some(()));
     }
 
     /// The default tenant's audit records, as far as they are stored.

@@ -2,7 +2,7 @@
 
 use std::{
     env, fs,
-    io::Write,
+    io::{BufRead, BufReader, Write},
     path::{Path, PathBuf},
     process::{Child, Command, Output, Stdio},
     thread,
@@ -138,6 +138,13 @@ impl Process {
         let asked = Command::new("kill").arg(self.0.id().to_string()).status();
         asked.unwrap().success() && self.0.wait().unwrap().success()
     }
+}
+
+/// Starts a server, and returns it with the first line that it prints.
+pub fn started(command: &mut Command) -> (Process, String) {
+    let mut process = Process(command.stdout(Stdio::piped()).spawn().unwrap());
+    let first = BufReader::new(process.0.stdout.take().unwrap()).lines().next();
+    (process, first.unwrap().unwrap())
 }
 
 impl Drop for Process {

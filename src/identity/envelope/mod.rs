@@ -125,6 +125,11 @@ impl Envelope {
         self.fields.len() == V2_FIELDS.len()
     }
 
+    /// A hosted room turn signs all its operations at once. Other Hosts sign the one that they call.
+    pub fn is_for_a_whole_turn(&self) -> bool {
+        matches!(self.field("allowed_operations"), Some(Field::Operations(all)) if all.len() > 1)
+    }
+
     pub fn requester(&self) -> &str {
         self.either("requester_principal", "actor_principal")
     }

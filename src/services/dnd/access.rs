@@ -105,6 +105,9 @@ pub struct Seat {
     pub sees_all: bool,
 }
 
+const OF_PRINCIPAL: &str = "FROM campaign_members CROSS JOIN campaigns
+    WHERE id = campaign AND tenant = ?1 AND principal = ?2";
+
 impl FromRow for Seat {
     fn from_row(row: &mut Row) -> Result<Self, StoreError> {
         let (campaign, membership) = row.get()?;
@@ -123,19 +126,17 @@ impl Seat {
         principal: &str,
         campaign: Uuid,
     ) -> Result<Option<Self>, StoreError> {
-        db.row(&Self::select("AND id = ?3"), &[tenant, &principal, &campaign])
+        let sql = format!("SELECT {COLUMNS}, role, grants {OF_PRINCIPAL} AND id = ?3");
+        db.row(&sql, &[tenant, &principal, &campaign])
     }
 
-    /// Oldest campaign first.
-    pub fn all(db: &mut Db, tenant: &Tenant, principal: &str) -> Result<Vec<Self>, StoreError> {
-        db.rows(&Self::select("ORDER BY created_at, id"), &[tenant, &principal])
-    }
-
-    fn select(rest: &str) -> String {
-        format!(
-            "SELECT {COLUMNS}, role, grants FROM campaign_members CROSS JOIN campaigns
-             WHERE id = campaign AND tenant = ?1 AND principal = ?2 {rest}"
-        )
+    /// The principal's campaigns, oldest first.
+    pub fn campaigns(
+        db: &mut Db,
+        tenant: &Tenant,
+        principal: &str,
+    ) -> Result<Vec<Uuid>, StoreError> {
+        db.rows(&format!("SELECT id {OF_PRINCIPAL} ORDER BY created_at, id"), &[tenant, &principal])
     }
 
     pub fn controls(&self, actor: Uuid) -> bool {

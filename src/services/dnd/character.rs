@@ -101,16 +101,9 @@ impl Card {
         }
     }
 
-    /// The party's own characters, and those that the member was granted.
-    fn is_known_at(&self, seat: &Seat) -> bool {
-        self.character_type == CharacterType::Pc
-            || seat.sees_private(self.id)
-            || seat.membership.grant_on(self.id).can_control
-    }
-
     /// What an NPC really is, is for the DM to tell.
     fn shown_at(mut self, seat: &Seat) -> Self {
-        if !self.is_known_at(seat) {
+        if !is_known_at(seat, self.id, self.character_type) {
             self.summary.clear();
         }
         if !seat.sees_private(self.id) {
@@ -124,11 +117,22 @@ pub fn campaign_of(db: &mut Db, character: Uuid) -> Result<Option<Uuid>, StoreEr
     db.row("SELECT campaign FROM characters WHERE id = ?1", &[&character])
 }
 
-/// By name.
-pub fn list(db: &mut Db, seat: &Seat) -> Result<Vec<Card>, StoreError> {
-    let sql = format!("SELECT {COLUMNS} FROM characters WHERE campaign = ?1 ORDER BY name, id");
-    let cards = db.rows::<Card>(&sql, &[&seat.campaign.id])?.into_iter();
-    Ok(cards.filter(|card| card.is_known_at(seat)).map(|card| card.shown_at(seat)).collect())
+/// The party's own characters, and those that the member was granted.
+fn is_known_at(seat: &Seat, id: Uuid, kind: CharacterType) -> bool {
+    kind == CharacterType::Pc || seat.sees_private(id) || seat.membership.grant_on(id).can_control
+}
+
+/// The characters that the member knows of, by name.
+pub fn known(db: &mut Db, seat: &Seat) -> Result<Vec<Uuid>, StoreError> {
+    let sql = "SELECT id, character_type FROM characters WHERE campaign = ?1 ORDER BY name, id";
+    let all = db.rows(sql, &[&seat.campaign.id])?.into_iter();
+    Ok(all.filter(|&(id, kind)| is_known_at(seat, id, kind)).map(|(id, _)| id).collect())
+}
+
+pub fn card(db: &mut Db, seat: &Seat, id: Uuid) -> Result<Card, Refusal> {
+    let sql = format!("SELECT {COLUMNS} FROM characters WHERE campaign = ?1 AND id = ?2");
+    let card: Option<Card> = db.row(&sql, &[&seat.campaign.id, &id])?;
+    Ok(card.ok_or_else(|| not_found(id))?.shown_at(seat))
 }
 
 pub fn get(db: &mut Db, seat: &Seat, id: Uuid) -> Result<Character, Refusal> {

@@ -4,6 +4,7 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 use schemars::JsonSchema;
 use serde::Serialize;
 use subtle::ConstantTimeEq;
+use uuid::Uuid;
 
 use super::Dnd;
 use crate::{
@@ -11,6 +12,7 @@ use crate::{
     json::{Int, Text},
     policy::Call,
     refusal::Refusal,
+    store::Db,
 };
 
 pub type Query = Text<0, 200>;
@@ -43,16 +45,26 @@ struct Page {
 }
 
 impl Window<'_> {
-    /// Keeps the items whose JSON holds the query, and cuts a page from those.
+    /// A page of the items whose JSON holds the query. Items are loaded one at a time, so a long
+    /// list takes the memory of one page.
     pub fn search<T: Serialize>(
         &self,
-        context: &Context<Dnd>,
-        mut items: Vec<T>,
+        context: &mut Context<Dnd>,
+        ids: Vec<Uuid>,
+        load: impl Fn(&mut Db, Uuid) -> Result<T, Refusal>,
     ) -> Result<(Vec<T>, Paged), Refusal> {
         let query = Vec::from_iter(self.query.split_whitespace()).join(" ").to_lowercase();
-        let holds = |json: String| json.to_lowercase().contains(&query);
-        items.retain(|item| query.is_empty() || serde_json::to_string(item).is_ok_and(holds));
-        self.cut(context, items)
+        let mut found = Vec::new();
+        for id in ids {
+            if query.is_empty()
+                || serde_json::to_string(&load(context.db, id)?)?.to_lowercase().contains(&query)
+            {
+                found.push(id);
+            }
+        }
+        let (page, paged) = self.cut(context, found)?;
+        let items = page.into_iter().map(|id| load(context.db, id));
+        Ok((items.collect::<Result<_, _>>()?, paged))
     }
 
     pub fn cut<T>(

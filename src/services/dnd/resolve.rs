@@ -84,6 +84,11 @@ fn campaign(
         Subject::Campaign(named) => Some(named.or(signed.flatten()).ok_or_else(|| {
             Refusal::invalid("payload.campaign_id", "Name the campaign in `payload.campaign_id`.")
         })?),
+        Subject::Character(..) if signed == Some(None) => {
+            let message = "The envelope names no campaign. Sign it for the character's: with \
+                           `loregate call`, give --campaign.";
+            return Err(Kind::Forbidden.because(message).by("envelope: campaign"));
+        }
         Subject::Character(id, _) => {
             Some(character::campaign_of(db, *id)?.ok_or_else(not_a_member)?)
         }

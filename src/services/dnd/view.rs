@@ -12,6 +12,9 @@ use super::{
     rules::{sheet::Inventory, stream::ALGORITHM},
 };
 
+/// No tool here archives a campaign.
+pub const ACTIVE: &str = "active";
+
 #[derive(Serialize, JsonSchema)]
 pub struct CampaignView {
     id: Uuid,
@@ -81,7 +84,7 @@ impl From<&Seat> for CampaignView {
             system_id: SYSTEM,
             slug: slug(&campaign.name),
             name: campaign.name.clone(),
-            status: "active",
+            status: ACTIVE,
             description: campaign.description.clone(),
             settings: campaign.settings.clone(),
             state: State {

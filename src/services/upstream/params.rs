@@ -94,7 +94,7 @@ impl Params {
                 return Err(Kind::HeaderMismatch.because(message).by("mirrored header"));
             }
             let text = text.and_then(|text| HeaderValue::from_str(&Mirrors::encode(&text)).ok());
-            headers.extend(text.map(|text| (header.clone(), text)));
+            text.map(|text| headers.insert(header, text));
         }
         Ok(())
     }

@@ -100,7 +100,7 @@ impl Editor<'_> {
     }
 
     /// A caller who sends back what it saw must not erase what it did not see. A single link has
-    /// room for one id, so there a new id does replace an unseen one.
+    /// room for one id, so there an unseen one stays whatever is sent.
     fn keep_unseen_links(
         &mut self,
         before: &Element,
@@ -110,18 +110,17 @@ impl Editor<'_> {
         let unseen = self.viewer.unseen_links(self.db, before)?;
         for (field, _) in &patch.fields {
             let (stored, sent) = (before.links(&field.name), patch.links(&field.name));
-            let has_room = matches!(field.kind, types::Kind::Links(_)) || sent.is_empty();
-            if !has_room || !stored.iter().any(|id| unseen.contains(id)) {
+            if !stored.iter().any(|id| unseen.contains(id)) {
                 continue;
             }
             // The unseen keep their places, and the ids that were sent fill the rest.
             let mut sent = sent.iter().copied();
             let place = |&id: &Uuid| if unseen.contains(&id) { Some(id) } else { sent.next() };
             let mut merged: Vec<_> = stored.iter().filter_map(place).collect();
-            merged.extend(sent);
+            merged.extend(sent.filter(|_| matches!(field.kind, types::Kind::Links(_))));
             after.set(&field.name, Some(Value::Links(merged)));
         }
-        if patch.links(ANY_ID).is_empty() && !after.links(ANY_ID).is_empty() {
+        if after.links(ANY_ID).iter().any(|id| unseen.contains(id)) {
             after.set(ANY_TYPE, before.fields.get(ANY_TYPE).cloned());
         }
         Ok(())

@@ -19,8 +19,9 @@ CASE
     -- What its Character narrates, and what one of its circles holds.
     WHEN e.type = 'narrative' AND EXISTS (SELECT 1 FROM links l
         WHERE l.world = ?1 AND l.source = e.id AND ((l.field = 'narrator' AND l.target = ?3)
-            OR (l.field = 'collectives' AND EXISTS (SELECT 1 FROM links circle
+            OR (l.field = 'collectives' AND EXISTS (SELECT 1 FROM links circle, elements c
                 WHERE circle.world = ?1 AND circle.source = l.target
+                    AND c.world = ?1 AND c.id = l.target AND c.hidden = 0
                     AND circle.field = 'characters' AND circle.target = ?3))))
         THEN 2
 

@@ -31,7 +31,10 @@ pub struct World {
     pub public_read: bool,
 }
 
-const SELECT: &str = "SELECT id, tenant, owner, name, public_read FROM worlds WHERE tenant = ?1";
+/// A demo key is common knowledge, so a world is public for as long as it has one.
+const SELECT: &str = "SELECT id, tenant, owner, name,
+    public_read + (SELECT COUNT(*) FROM keys WHERE world = worlds.id AND kind = 'demo')
+    FROM worlds WHERE tenant = ?1";
 
 impl FromRow for World {
     fn from_row(row: &mut Row) -> Result<Self, StoreError> {
@@ -109,8 +112,6 @@ impl World {
             return Err(Kind::Invalid.because("A legacy or demo key is exactly 10 digits."));
         }
         let grant = if digits.starts_with("000000000") {
-            // A demo key is common knowledge, so it opens the world to everyone.
-            db.execute("UPDATE worlds SET public_read = 1 WHERE id = ?1", &[&self.id])?;
             let (kind, principal) = (KeyKind::Demo, "public".into());
             Grant { kind, principal, holder: None, ..self.grant(None, Scope::Read) }
         } else {

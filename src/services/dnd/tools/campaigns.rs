@@ -13,7 +13,7 @@ use crate::{
     refusal::Refusal,
     services::dnd::{
         Dnd,
-        access::{Membership, Role, Seat},
+        access::{Membership, Role, Seat, not_a_member},
         arguments::{Aim, IDEMPOTENCY_KEY, IDENTITY, Subject},
         binding::Binding,
         campaign::{Advancement, AdvancementMode, Campaign, Phase, Settings},
@@ -21,8 +21,9 @@ use crate::{
         paging::{Cursor, Limit, Query},
         rules::sheet::Edition,
         spelt_by_caller,
-        view::{CampaignView, Party},
+        view::{ACTIVE, CampaignView, Party},
     },
+    store::Db,
 };
 
 /// Where SagaSmith's campaigns start, and Hosts expect them to.
@@ -217,7 +218,7 @@ impl Tool for CampaignQuery {
     fn aim(&self) -> Aim {
         let payload = &self.payload.shared;
         let subject = match self.view {
-            View::List => Subject::Nothing,
+            View::List if payload.campaign_id.is_none() => Subject::Nothing,
             _ => Subject::Campaign(payload.campaign_id),
         };
         Aim { subject, as_player: payload.is_for_a_player() }
@@ -241,16 +242,22 @@ impl Tool for CampaignQuery {
 impl CampaignQuery {
     fn list(&self, context: &mut Context<Dnd>) -> Result<Facade<Found>, Refusal> {
         let Payload { status, shared } = &self.payload;
-        let seats = Seat::all(context.db, &context.caller.tenant, &context.scope.principal)?;
-        let view = |seat: Seat| {
-            CampaignView::from(&Seat {
+        let (caller, principal) = (context.caller, context.scope.principal.clone());
+        let mut ids = Seat::campaigns(context.db, &caller.tenant, &principal)?;
+        // What a model reads in one room's turn may be told to that room.
+        let room = caller.envelope().filter(|it| it.is_for_a_whole_turn());
+        let room = room.and_then(|envelope| envelope.campaign()?.parse::<Uuid>().ok());
+        ids.retain(|id| {
+            room.is_none_or(|room| room == *id) && status.as_deref().is_none_or(|it| it == ACTIVE)
+        });
+        let view = |db: &mut Db, id| {
+            let seat = Seat::find(db, &caller.tenant, &principal, id)?.ok_or_else(not_a_member)?;
+            Ok(CampaignView::from(&Seat {
                 sees_all: seat.sees_all && !shared.is_for_a_player(),
                 ..seat
-            })
+            }))
         };
-        let mut views: Vec<_> = seats.into_iter().map(view).collect();
-        views.retain(|view| status.as_deref().is_none_or(|wanted| wanted == view.status));
-        let (views, paged) = shared.window().search(context, views)?;
+        let (views, paged) = shared.window().search(context, ids, view)?;
         Ok(Facade::ok(self.view, Found::List(views)).paged(paged))
     }
 }

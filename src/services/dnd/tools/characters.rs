@@ -130,9 +130,8 @@ enum View {
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 struct Payload {
     character_id: Option<Uuid>,
-    #[serde(default)]
     #[schemars(length(max = MOST_IN_A_BATCH))]
-    character_ids: Vec<Uuid>,
+    character_ids: Option<Vec<Uuid>>,
     #[serde(flatten)]
     shared: QueryPayload,
 }
@@ -159,7 +158,9 @@ impl Tool for CharacterQuery {
         shared.gather(&self.query, self.limit, &self.cursor);
         let needs = match self.view {
             View::Get if character_id.is_none() => "`get` needs `payload.character_id`.".into(),
-            View::Batch if !(1..=MOST_IN_A_BATCH).contains(&character_ids.len()) => {
+            View::Batch
+                if !(1..=MOST_IN_A_BATCH).contains(&character_ids.as_ref().map_or(0, Vec::len)) =>
+            {
                 format!("`batch` needs 1 to {MOST_IN_A_BATCH} ids in `payload.character_ids`.")
             }
             _ => return Ok(()),
@@ -190,10 +191,14 @@ impl Tool for CharacterQuery {
         let mut get = |id: &Uuid| character::get(db, seat, *id);
         let found = match self.view {
             View::Get => Found::One(get(&character_id.unwrap_or_default())?.into()),
-            View::Batch => Found::Batch(character_ids.iter().map(get).collect::<Result<_, _>>()?),
+            View::Batch => {
+                Found::Batch(character_ids.iter().flatten().map(get).collect::<Result<_, _>>()?)
+            }
             View::List => {
-                let cards = character::list(db, seat)?;
-                let (cards, paged) = shared.window().search(context, cards)?;
+                let (known, seat) = (character::known(db, seat)?, seat.clone());
+                let (cards, paged) = shared
+                    .window()
+                    .search(context, known, |db, id| character::card(db, &seat, id))?;
                 return Ok(Facade::ok(self.view, Found::List(cards)).paged(paged));
             }
         };
