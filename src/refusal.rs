@@ -39,6 +39,8 @@ pub enum Kind {
     TimedOut,
     Cancelled,
     Busy,
+    /// The call did not run.
+    UpstreamAway,
     UpstreamFailed,
     Internal,
 }

@@ -2,7 +2,7 @@
 
 use std::{
     net::{TcpListener, TcpStream},
-    process::Command,
+    process::{Command, Stdio},
 };
 
 use crate::support::*;
@@ -98,6 +98,7 @@ fn the_conformance_suite_passes_through_the_gateway() {
         "--log-level",
         "ERROR",
     ]);
+    fixture.stdout(Stdio::null()).stderr(Stdio::null());
     let _fixture = Process(fixture.args(["--port", &address.port().to_string()]).spawn().unwrap());
     eventually("the fixture listens", || TcpStream::connect(address).ok());
     let config = format!("[[upstream]]\nname = 'fixture'\nurl = 'http://{address}/mcp'");

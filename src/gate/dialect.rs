@@ -64,11 +64,9 @@ fn explain(refusal: &Refusal) -> Explained<'_> {
         ExpiredHandle => ("expired_handle", true, "Open a new exposure."),
         UnknownSession => ("expired_handle", true, "Send `initialize` again."),
         Cancelled => ("cancelled", false, "Read before you send it again: it may have run."),
-        UpstreamFailed => {
-            ("unavailable", false, "Send it again if the message says that it did not run.")
-        }
+        UpstreamFailed => ("unavailable", false, "Read before you send it again: it may have run."),
         RateLimited | Locked => ("rate_limited", true, "Wait, and send the call again."),
-        TimedOut | Busy => {
+        TimedOut | Busy | UpstreamAway => {
             ("unavailable", true, "Send the call again, with the same idempotency key.")
         }
         Internal => ("internal_error", false, "Tell the operator."),
@@ -107,7 +105,7 @@ fn classify(kind: Kind) -> (StatusCode, &'static str, &'static str) {
         RateLimited => (Status::TOO_MANY_REQUESTS, "rate_limited", "too_many_requests"),
         TooLarge => (Status::PAYLOAD_TOO_LARGE, "api_error", "payload_too_large"),
         TimedOut => (Status::REQUEST_TIMEOUT, "api_error", "timed_out"),
-        UpstreamFailed => (Status::BAD_GATEWAY, "api_error", "upstream_failed"),
+        UpstreamAway | UpstreamFailed => (Status::BAD_GATEWAY, "api_error", "upstream_failed"),
         Busy => (Status::SERVICE_UNAVAILABLE, "api_error", "server_busy"),
         Internal => (Status::INTERNAL_SERVER_ERROR, "api_error", "api_error"),
     }
@@ -141,7 +139,9 @@ pub fn rpc(refusal: &Refusal) -> RpcError {
             RpcError::new(Code::INVALID_PARAMS, refusal.message())
         }
         Kind::HeaderMismatch => RpcError::malformed(Code::HEADER_MISMATCH, refusal.message()),
-        Kind::Internal | Kind::UpstreamFailed => RpcError::new(Code::INTERNAL, refusal.message()),
+        Kind::Internal | Kind::UpstreamAway | Kind::UpstreamFailed => {
+            RpcError::new(Code::INTERNAL, refusal.message())
+        }
         kind => RpcError::new(Code::REFUSED, refusal.message()).with_status(classify(kind).0),
     };
     let Explained { code, retryable, recovery, .. } = explain(refusal);

@@ -297,7 +297,9 @@ impl Upstream {
             _ => "is not available. The call did not run".into(),
         };
         let message = format!("The upstream `{upstream}` {what}. The gateway's log has the cause.");
-        Kind::UpstreamFailed.because(message).by("upstream")
+        let is_unsent = !matches!(failure, Failure::Lost(_) | Failure::Status(_));
+        let kind = if is_unsent { Kind::UpstreamAway } else { Kind::UpstreamFailed };
+        kind.because(message).by("upstream")
     }
 
     /// Looks in on it now, which starts a child, and from then on for as long as it is configured.
