@@ -15,6 +15,8 @@
 //! | [`mcp`] | The wire |
 //! | [`json`], [`keyring`], [`outbound`], [`refusal`], [`files`], [`clock`] | What all of them use |
 
+// A whole stack is one future, which is deeper than the default.
+#![recursion_limit = "256"]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
 
 pub mod audit;

@@ -21,9 +21,10 @@ const WARM_UP: Duration = Duration::from_millis(500);
 fn main() {
     let word = env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
     let upstream = nginx::upstream();
-    let wanted = paths::ALL
-        .iter()
-        .filter(|(name, _)| name.contains(&word) || name.starts_with(paths::BASELINE));
+    let is_wanted = |(name, _): &(&str, _)| name.contains(&word);
+    let groups = paths::ALL.iter().filter(|group| group.iter().any(is_wanted));
+    let wanted = groups
+        .flat_map(|group| group[..1].iter().chain(group[1..].iter().filter(|it| is_wanted(it))));
     let paths: Vec<_> = wanted.map(|(name, set_up)| (name, set_up(&upstream))).collect();
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();

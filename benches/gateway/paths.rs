@@ -8,21 +8,25 @@ use crate::{
     support::*,
 };
 
-/// A path is compared with the nearest one above it whose name starts with this.
 pub const BASELINE: &str = "nginx";
 
 type SetUp = fn(&Nginx) -> Path;
 
-pub const ALL: &[(&str, SetUp)] = &[
-    ("nginx, no checks", |upstream| baseline(upstream, "/mcp")),
-    ("proxied, key", |upstream| proxied_with_a_key(upstream, "/mcp")),
-    ("proxied, JWT", proxied_with_a_token),
-    ("proxied, envelope", proxied_with_envelopes),
-    ("keyed read", keyed_read),
-    ("delegated read", delegated_read),
-    ("delegated write", delegated_write),
-    ("nginx, 1 MiB result", |upstream| baseline(upstream, "/large")),
-    ("proxied, 1 MiB result", |upstream| proxied_with_a_key(upstream, "/large")),
+/// Each is compared with the first of its group.
+pub const ALL: &[&[(&str, SetUp)]] = &[
+    &[
+        ("nginx, no checks", |upstream| baseline(upstream, "/mcp")),
+        ("proxied, key", |upstream| proxied_with_a_key(upstream, "/mcp")),
+        ("proxied, JWT", proxied_with_a_token),
+        ("proxied, envelope", proxied_with_envelopes),
+        ("keyed read", keyed_read),
+        ("delegated read", delegated_read),
+        ("delegated write", delegated_write),
+    ],
+    &[
+        ("nginx, 1 MiB result", |upstream| baseline(upstream, "/large")),
+        ("proxied, 1 MiB result", |upstream| proxied_with_a_key(upstream, "/large")),
+    ],
 ];
 
 /// The limits are counted as ever, and set too high to be met.

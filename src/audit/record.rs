@@ -77,6 +77,11 @@ pub struct Record {
 
 impl Entry<'_> {
     pub fn seal(&self) -> serde_json::Result<Record> {
-        Ok(Record { at: self.at, json: serde_json::to_string(self)? })
+        let mut json = Vec::with_capacity(if self.delegation.is_some() { 768 } else { 384 });
+        serde_json::to_writer(&mut json, self)?;
+        Ok(Record {
+            at: self.at,
+            json: String::from_utf8(json).map_err(serde::ser::Error::custom)?,
+        })
     }
 }

@@ -126,7 +126,7 @@ impl Endpoint {
         if request.trace.is_empty() {
             request.trace = trace.clone();
         }
-        let docket = self.docket(arrival, request);
+        let docket = self.docket(arrival, *request);
         let (result, headers) = self.run(&docket).await.with(());
         let reply = match result {
             Ok(Outcome::Relayed(reply)) => Some(reply),

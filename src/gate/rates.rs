@@ -32,13 +32,16 @@ pub struct Budget {
 /// A key, or a requester of one Host or issuer.
 type Who = (Option<Uuid>, Option<Name>);
 
+/// By caller, and by service and tool.
+type ToolMeter = Meter<(Who, String)>;
+
 pub struct Rates {
     pub limits: Limits,
     usual: TenantRates,
     special: HashMap<Tenant, TenantRates>,
     address: Meter<IpAddr>,
-    /// For each rate that a policy sets, the calls by each caller of each service's tools.
-    tools: Mutex<HashMap<NonZero<u32>, Arc<Meter<(Who, String)>>>>,
+    /// One for each rate that a policy sets.
+    tools: Mutex<HashMap<NonZero<u32>, Arc<ToolMeter>>>,
 }
 
 struct TenantRates {

@@ -1,17 +1,15 @@
 //! Makes a tower [`Layer`] of one async function.
 
 use std::{
-    pin::Pin,
     sync::Arc,
     task::{Context, Poll},
 };
 
-use tower::{Layer, Service, ServiceExt};
+use futures_util::future::BoxFuture;
+use tower::{Layer, Service};
 
 use super::Outcome;
 use crate::refusal::Refusal;
-
-pub(super) type Running = Pin<Box<dyn Future<Output = Result<Outcome, Refusal>> + Send>>;
 
 /// A step takes what the one before it proved, and hands on a type that proves more. So the
 /// compiler refuses a stack with a check missing or out of order.
@@ -25,22 +23,9 @@ pub trait Step<In>: Send + Sync + 'static {
     ) -> impl Future<Output = Result<Outcome, Refusal>> + Send;
 }
 
-/// The rest of the stack: any tower service that ends in an [`Outcome`] or a [`Refusal`].
+/// The rest of the stack. Steps call each other through this, so a whole stack is one future.
 pub trait Next<In>: Send + Sync + 'static {
     fn run(&self, input: In) -> impl Future<Output = Result<Outcome, Refusal>> + Send;
-}
-
-impl<In: Send, S> Next<In> for S
-where
-    S: Service<In, Response = Outcome, Error = Refusal, Future: Send>
-        + Clone
-        + Send
-        + Sync
-        + 'static,
-{
-    fn run(&self, input: In) -> impl Future<Output = Result<Outcome, Refusal>> + Send {
-        self.clone().oneshot(input)
-    }
 }
 
 pub fn step<P>(step: P) -> StepLayer<P> {
@@ -65,17 +50,23 @@ impl<P, S> Clone for StepService<P, S> {
     }
 }
 
+impl<In, P: Step<In>, S: Next<P::Out>> Next<In> for StepService<P, S> {
+    fn run(&self, input: In) -> impl Future<Output = Result<Outcome, Refusal>> + Send {
+        self.0.0.run(input, &self.0.1)
+    }
+}
+
 impl<In: Send + 'static, P: Step<In>, S: Next<P::Out>> Service<In> for StepService<P, S> {
     type Response = Outcome;
     type Error = Refusal;
-    type Future = Running;
+    type Future = BoxFuture<'static, Result<Outcome, Refusal>>;
 
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Refusal>> {
         Poll::Ready(Ok(()))
     }
 
-    fn call(&mut self, input: In) -> Running {
-        let shared = self.0.clone();
-        Box::pin(async move { shared.0.run(input, &shared.1).await })
+    fn call(&mut self, input: In) -> Self::Future {
+        let stack = self.clone();
+        Box::pin(async move { stack.run(input).await })
     }
 }

@@ -1,6 +1,11 @@
 //! Tenants. Everything that a caller can reach belongs to exactly one.
 
-use std::{borrow::Borrow, fmt, str::FromStr, sync::Arc};
+use std::{
+    borrow::Borrow,
+    fmt,
+    str::FromStr,
+    sync::{Arc, LazyLock},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +28,8 @@ stored_as_text!(Slug);
 impl Slug {
     /// The tenant of paths without `/t/<tenant>`.
     pub fn default_tenant() -> Tenant {
-        Self("default".into())
+        static DEFAULT: LazyLock<Tenant> = LazyLock::new(|| Slug("default".into()));
+        DEFAULT.clone()
     }
 
     pub fn as_str(&self) -> &str {

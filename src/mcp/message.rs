@@ -22,9 +22,15 @@ impl Body {
 }
 
 pub enum Message {
-    Request(Request),
+    Request(Box<Request>),
     /// A notification that changes nothing here.
     Ignored,
+}
+
+impl From<Request> for Message {
+    fn from(request: Request) -> Self {
+        Self::Request(Box::new(request))
+    }
 }
 
 #[derive(Debug)]
@@ -162,14 +168,11 @@ fn read_frame(
     if batched && (version.is_modern() || method == Method::Initialize.as_str()) {
         return Err(invalid("This request cannot be part of a batch."));
     }
-    read_request(id, &method, version, &params, &meta).map(Message::Request)
+    read_request(id, &method, version, &params, &meta).map(Message::from)
 }
 
 fn unanswered(method: Method, version: Version, params: &Members) -> Message {
-    Message::Request(Request {
-        params: Fields::copied(params, &[]),
-        ..Request::bare(method, version)
-    })
+    Request { params: Fields::copied(params, &[]), ..Request::bare(method, version) }.into()
 }
 
 fn check_modern(

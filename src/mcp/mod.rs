@@ -1,6 +1,7 @@
 //! The MCP wire, in both eras. Nothing here knows about authority.
 
 mod error;
+mod format;
 mod frame;
 mod headers;
 mod message;
@@ -10,8 +11,9 @@ mod trace;
 mod version;
 
 pub use error::{Code, RpcError};
+pub use format::{Accept, Format};
 pub use frame::{Frame, Response, event, line};
-pub use headers::{Format, Mirrors};
+pub use headers::{Mirrors, values};
 pub use message::{Body, Message, Rejected, Request, parse};
 pub use method::Method;
 pub use reply::{Reply, ServerInfo, ToolResult};

@@ -27,7 +27,7 @@ impl Trace {
     }
 
     pub fn from_headers(headers: &HeaderMap) -> Self {
-        Self::gather(|name| Some(headers.get(name)?.to_str().ok()?.to_owned()))
+        Self::gather(|name| Some(super::values(headers, name).next()?.to_str().ok()?.to_owned()))
     }
 
     pub(super) fn from_meta(meta: &Members) -> Self {

@@ -11,7 +11,7 @@ use tokio::{
 use super::{Gateway, stop_signal};
 use crate::{
     gate::{Arrival, Endpoint, dialect},
-    mcp::{self, Body, Message, Method, Reply, Request, Trace, Version},
+    mcp::{self, Body, Method, Reply, Request, Trace, Version},
 };
 
 /// Beyond this many open requests, the next line waits to be read.
@@ -69,7 +69,7 @@ async fn answer(endpoint: Endpoint, arrival: Arc<Arrival>, body: Body) {
         output.send(reply.json).await.ok();
     }
     if opens_a_session && arrival.session.lock().is_some() {
-        let stream = Message::Request(Request::bare(Method::OpenStream, Version::November2025));
+        let stream = Request::bare(Method::OpenStream, Version::November2025).into();
         endpoint.answer(&arrival, Body::One(Ok(stream)), &Trace::default()).await;
     }
 }

@@ -1,15 +1,10 @@
 //! The caller's standing, the decision on it, and the hand-over to the service.
 
-use std::{
-    sync::Arc,
-    task::{Context, Poll},
-};
-
-use tower::Service;
+use std::sync::Arc;
 
 use super::{Bound, Permitted, Resolved, Verified};
 use crate::{
-    gate::{Backend, Next, Outcome, Step, step::Running},
+    gate::{Backend, Next, Outcome, Step},
     policy::{Call, Standing},
     refusal::Refusal,
 };
@@ -64,23 +59,11 @@ impl<C: Call, S> Permitted<C, S> {
 
 pub struct Dispatch<B>(pub Arc<B>);
 
-impl<B> Clone for Dispatch<B> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<B: Backend> Service<Permitted<B::Call, B::Scope>> for Dispatch<B> {
-    type Response = Outcome;
-    type Error = Refusal;
-    type Future = Running;
-
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Refusal>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, job: Permitted<B::Call, B::Scope>) -> Running {
-        let backend = self.0.clone();
-        Box::pin(async move { backend.run(job).await })
+impl<B: Backend> Next<Permitted<B::Call, B::Scope>> for Dispatch<B> {
+    fn run(
+        &self,
+        job: Permitted<B::Call, B::Scope>,
+    ) -> impl Future<Output = Result<Outcome, Refusal>> + Send {
+        self.0.run(job)
     }
 }

@@ -13,7 +13,7 @@ use serde_json::Map;
 use super::{request, response};
 use crate::{
     gate::{
-        Backend, Docket, Door, Endpoint, Gate, Outcome, Policies, Profile, dialect::Dialect,
+        Backend, Docket, Endpoint, Gate, Outcome, Policies, Profile, dialect::Dialect,
         layers::Permitted,
     },
     identity::{
@@ -76,7 +76,7 @@ impl Checkpoint {
         next: Next,
     ) -> Result<Response, Refusal> {
         let (mut parts, body) = request.into_parts();
-        let arrival = Arc::new(request::arrival(&parts, &path, Door::Rest)?);
+        let arrival = Arc::new(request::rest_arrival(&parts, &path)?);
         let arguments =
             Map::from_iter(path.iter().map(|(name, value)| (name.into(), value.into())));
         let call = mcp::Request::call(operation, to_raw_value(&arguments)?);

@@ -1,6 +1,6 @@
 //! Accepting connections, within limits of number and time.
 
-use std::{io::Write, net::IpAddr, sync::Arc, time::Duration};
+use std::{convert::Infallible, io::Write, net::IpAddr, sync::Arc, time::Duration};
 
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::{
@@ -12,9 +12,8 @@ use tokio::{
     sync::Semaphore,
 };
 use tokio_io_timeout::TimeoutWriter;
-use tower::ServiceExt;
 
-use super::{Shared, guard, request::Peer, response, router};
+use super::{Shared, Site};
 use crate::{gate::dialect, refusal::Kind, server::stop_signal};
 
 const HEADER_BYTES: usize = 64 * 1024;
@@ -23,7 +22,7 @@ const DRAIN: Duration = Duration::from_secs(10);
 
 /// Serves until the process is told to stop.
 pub async fn serve(gateway: Shared, listener: TcpListener) -> anyhow::Result<()> {
-    let (router, limits) = (router(&gateway), gateway.gate.rates().limits.clone());
+    let (site, limits) = (Site::new(&gateway), gateway.gate.rates().limits.clone());
     let (room, open) = (Arc::new(Semaphore::new(limits.connections())), GracefulShutdown::new());
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(limits.read_timeout());
@@ -39,17 +38,10 @@ pub async fn serve(gateway: Shared, listener: TcpListener) -> anyhow::Result<()>
             turn_away(stream, limits.connections()).ok();
             continue;
         };
-        let (router, shared) = (router.clone(), gateway.clone());
-        let service = service_fn(move |mut request: http::Request<_>| {
-            request.extensions_mut().insert(Peer(address));
-            let admitted = guard::check_host(&shared, request.headers());
-            let routed = admitted.map(|()| router.clone().oneshot(request));
-            async move {
-                match routed {
-                    Ok(routed) => routed.await,
-                    Err(refusal) => Ok(response::rest_refusal(&refusal)),
-                }
-            }
+        let site = site.clone();
+        let service = service_fn(move |request| {
+            let site = site.clone();
+            async move { Ok::<_, Infallible>(site.answer(request, address).await) }
         });
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(limits.read_timeout()));

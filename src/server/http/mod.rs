@@ -6,56 +6,55 @@ mod listener;
 mod mcp;
 mod oauth;
 mod pages;
+mod place;
 mod request;
 mod response;
 mod rest;
 mod stream;
 
-use std::sync::Arc;
+use std::{net::IpAddr, sync::Arc};
 
-use axum::{
-    Router,
-    routing::{MethodRouter, any, get},
-};
+use axum::{Router, body::Body, response::Response, routing::get};
 pub use checkpoint::{Checkpoint, Pass};
+use hyper::body::Incoming;
 pub use listener::serve;
-use mcp::Leads;
+use place::Place;
+use tower::ServiceExt;
 
 use super::Gateway;
-use crate::{gate::dialect::ERRORS_PAGE, services::dnd};
+use crate::gate::dialect::ERRORS_PAGE;
 
 type Shared = Arc<Gateway>;
 
-/// The path picks the tenant.
-const TENANT_PREFIXES: [&str; 2] = ["", "/t/{tenant}"];
-
-fn router(gateway: &Shared) -> Router {
-    let wiring = gateway.wiring();
-    let endpoints = [("/mcp", Leads::ToTheDefault), ("/{service}/mcp", Leads::WhereItsPathSays)];
-    let extra =
-        wiring.config.server.dnd_path.as_deref().map(|path| (path, Leads::To(dnd::SERVICE)));
-    let mut router = Router::new()
-        .route("/readyz", get(pages::ready))
-        .route("/.well-known/jwks.json", get(pages::public_keys))
-        .route(ERRORS_PAGE, get(pages::errors))
-        .merge(rest::router());
-    let mut metadata = Router::new();
-    for (path, leads) in endpoints.into_iter().chain(extra) {
-        let handler = move |gateway, place, request| mcp::handle(gateway, leads, place, request);
-        router = for_every_tenant(router, path, any(handler));
-        let handler = move |gateway, place, parts| oauth::metadata(gateway, leads, place, parts);
-        metadata = for_every_tenant(metadata, path, get(handler));
-    }
-    router.nest(oauth::METADATA, metadata).fallback(pages::not_found).with_state(gateway.clone())
+struct Site {
+    gateway: Shared,
+    router: Router,
 }
 
-/// A trailing slash is served directly, since clients lose their credentials on a redirect.
-fn for_every_tenant(
-    router: Router<Shared>,
-    path: &str,
-    handler: MethodRouter<Shared>,
-) -> Router<Shared> {
-    let paths =
-        TENANT_PREFIXES.map(|prefix| [format!("{prefix}{path}"), format!("{prefix}{path}/")]);
-    paths.as_flattened().iter().fold(router, |router, path| router.route(path, handler.clone()))
+impl Site {
+    fn new(gateway: &Shared) -> Arc<Self> {
+        let router = Router::new()
+            .route("/readyz", get(pages::ready))
+            .route("/.well-known/jwks.json", get(pages::public_keys))
+            .route(&format!("{}/{{*endpoint}}", oauth::METADATA), get(oauth::metadata))
+            .route(ERRORS_PAGE, get(pages::errors))
+            .merge(rest::router())
+            .fallback(pages::not_found);
+        Arc::new(Self { router: router.with_state(gateway.clone()), gateway: gateway.clone() })
+    }
+
+    /// MCP endpoints come and go with the configuration, so they are not among the router's paths.
+    async fn answer(&self, request: http::Request<Incoming>, address: IpAddr) -> Response {
+        let (mut parts, body) = request.into_parts();
+        if let Err(refusal) = guard::check_host(&self.gateway, &parts.headers) {
+            return response::rest_refusal(&refusal);
+        }
+        if let Some(place) = Place::of(&self.gateway, parts.uri.path()) {
+            return mcp::handle(&self.gateway, place, &parts, body, address).await;
+        }
+        parts.extensions.insert(request::Peer(address));
+        let Ok(response) =
+            self.router.clone().oneshot(http::Request::from_parts(parts, Body::new(body))).await;
+        response
+    }
 }

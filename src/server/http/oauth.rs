@@ -2,26 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use axum::{
-    extract::{RawPathParams, State},
-    response::Response,
-};
+use axum::{extract::State, response::Response};
 use http::{HeaderName, HeaderValue, StatusCode, header::WWW_AUTHENTICATE, request::Parts};
 use serde_json::json;
 
-use super::{Shared, mcp::Leads, pages, request, response};
+use super::{Place, Shared, pages, response};
 use crate::{gate::Challenge, mcp::Format};
 
 /// It goes before the endpoint's own path.
 pub const METADATA: &str = "/.well-known/oauth-protected-resource";
 
-pub async fn metadata(
-    State(gateway): State<Shared>,
-    leads: Leads,
-    path: RawPathParams,
-    parts: Parts,
-) -> Response {
-    let (Ok(tenant), Ok(endpoint)) = (request::tenant(&path), leads.endpoint(&gateway, &path))
+pub async fn metadata(State(gateway): State<Shared>, parts: Parts) -> Response {
+    let own_path =
+        parts.uri.path().strip_prefix(METADATA).unwrap_or_default().trim_end_matches('/');
+    let Some(Ok((tenant, endpoint))) = Place::of(&gateway, own_path).map(|it| it.find(&gateway))
     else {
         return pages::not_found().await;
     };
@@ -31,8 +25,6 @@ pub async fn metadata(
     if issuers.is_empty() {
         return pages::not_found().await;
     }
-    // The router has taken [`METADATA`] off.
-    let own_path = parts.uri.path().trim_end_matches('/');
     let metadata = json!({
         "resource": format!("{}{own_path}", pages::origin(&parts)),
         "authorization_servers": Vec::from_iter(issuers.iter().map(|it| &it.issuer)),

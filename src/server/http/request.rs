@@ -2,15 +2,16 @@
 
 use std::net::IpAddr;
 
-use axum::{body::Body, extract::RawPathParams};
+use axum::{BoxError, extract::RawPathParams};
 use bytes::Bytes;
 use http::{HeaderMap, request::Parts};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::Body as _;
+use hyper::body::Body;
 
 use crate::{
     gate::{Arrival, Door, Limits},
     identity::{Presented, Tenant},
+    mcp::values,
     refusal::{Kind, Refusal},
 };
 
@@ -21,22 +22,30 @@ pub fn parameter<'a>(path: &'a RawPathParams, name: &str) -> Option<&'a str> {
     path.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
 }
 
-pub fn tenant(path: &RawPathParams) -> Result<Tenant, Refusal> {
-    let tenant = parameter(path, "tenant").map_or_else(|| Ok(Tenant::default_tenant()), str::parse);
+pub fn tenant(named: Option<&str>) -> Result<Tenant, Refusal> {
+    let tenant = named.map_or_else(|| Ok(Tenant::default_tenant()), str::parse);
     tenant.map_err(|why| Kind::NotFound.because(format!("No such tenant: {why}.")))
 }
 
-pub fn arrival(parts: &Parts, path: &RawPathParams, door: Door) -> Result<Arrival, Refusal> {
+/// For a route whose path may have a parameter named `tenant`.
+pub fn rest_arrival(parts: &Parts, path: &RawPathParams) -> Result<Arrival, Refusal> {
+    let address = parts.extensions.get().map(|Peer(address)| *address);
+    Ok(Arrival {
+        address,
+        door: Door::Rest,
+        ..arrival(tenant(parameter(path, "tenant"))?, &parts.headers)?
+    })
+}
+
+pub fn arrival(tenant: Tenant, headers: &HeaderMap) -> Result<Arrival, Refusal> {
     let is_tool_name = |name: &&str| {
         let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
         (1..=32).contains(&name.len()) && name.bytes().all(is_plain)
     };
-    let client = parts.headers.get("x-ow-client").and_then(|name| name.to_str().ok());
+    let client = values(headers, "x-ow-client").next().and_then(|name| name.to_str().ok());
     Ok(Arrival {
-        address: parts.extensions.get().map(|Peer(address)| *address),
-        door,
         client: client.filter(is_tool_name).map(String::from),
-        ..Arrival::local(tenant(path)?, presented(&parts.headers)?)
+        ..Arrival::local(tenant, presented(headers)?)
     })
 }
 
@@ -55,7 +64,7 @@ fn presented(headers: &HeaderMap) -> Result<Presented, Refusal> {
 
 /// Two values would leave a proxy in front and this gateway to each pick their own.
 fn only(headers: &HeaderMap, name: &'static str) -> Result<Option<String>, Refusal> {
-    let mut values = headers.get_all(name).iter();
+    let mut values = values(headers, name);
     let first = values.next();
     if values.any(|other| Some(other) != first) {
         return Err(Kind::OneCredential.because(format!("Send one {name} header.")).about(name));
@@ -64,7 +73,10 @@ fn only(headers: &HeaderMap, name: &'static str) -> Result<Option<String>, Refus
     Ok(text.filter(|text| !text.is_empty()).map(String::from))
 }
 
-pub async fn body(body: Body, limits: &Limits) -> Result<Bytes, Refusal> {
+pub async fn body<B>(body: B, limits: &Limits) -> Result<Bytes, Refusal>
+where
+    B: Body<Error: Into<BoxError>>,
+{
     if body.size_hint().lower() > limits.body_bytes() as u64 {
         return Err(limits.too_large());
     }

@@ -14,9 +14,9 @@ use tower_http::{
     set_header::SetResponseHeaderLayer,
 };
 
-use super::{Shared, for_every_tenant, pages, request, response};
+use super::{Shared, pages, request, response};
 use crate::{
-    gate::{Arrival, Door, Outcome},
+    gate::{Arrival, Outcome},
     json::{self, Bounds, Members, Raw, to_raw_value},
     mcp::{self, Format, Trace},
     refusal::{Kind, Refusal},
@@ -27,10 +27,12 @@ const BASE: &str = "/api/v2";
 const VERSION_HEADER: HeaderName = HeaderName::from_static("x-ow-schema-version");
 
 pub fn router() -> Router<Shared> {
-    let add = |router, route: &'static Route| {
+    let add = |router: Router<Shared>, route: &'static Route| {
         let handler = move |gateway, path, request| handle(gateway, route, path, request);
         let method = MethodFilter::try_from(route.method.clone()).unwrap_or(MethodFilter::GET);
-        for_every_tenant(router, &format!("{BASE}{}", route.path), on(method, handler))
+        let paths = ["", "/t/{tenant}"].map(|tenant| format!("{tenant}{BASE}{}", route.path));
+        let paths = paths.into_iter().flat_map(|path| [format!("{path}/"), path]);
+        paths.fold(router, |router, path| router.route(&path, on(method, handler)))
     };
     // No cookie is ever read, so a page can do here only what its own credentials allow.
     let cors = CorsLayer::new()
@@ -67,8 +69,7 @@ async fn answer(
     let endpoint = endpoint.ok_or_else(|| Refusal::internal(route.path))?;
     let prefix = request::parameter(path, "tenant").map(|tenant| format!("/t/{tenant}"));
     let api_base = format!("{}{}{BASE}", pages::origin(&parts), prefix.unwrap_or_default());
-    let arrival =
-        Arrival { api_base: Some(api_base), ..request::arrival(&parts, path, Door::Rest)? };
+    let arrival = Arrival { api_base: Some(api_base), ..request::rest_arrival(&parts, path)? };
     let body = request::body(body, &gateway.gate.rates().limits).await?;
     let trace = Trace::from_headers(&parts.headers);
     let call =

@@ -34,13 +34,15 @@ pub enum Behalf {
     Envelope { service: String, key: Box<DigestKey> },
 }
 
+/// Requester, Host and character; and roles.
+type Subject = ([Option<Name>; 3], Vec<Name>);
+
 pub struct Minter {
     ring: Arc<KeyRing>,
     issuer: String,
     audience: String,
     tenant: Tenant,
-    /// By requester, Host, character and roles.
-    minted: moka::sync::Cache<([Option<Name>; 3], Vec<Name>), Option<HeaderValue>>,
+    minted: moka::sync::Cache<Subject, Option<HeaderValue>>,
 }
 
 impl Behalf {

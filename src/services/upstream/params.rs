@@ -77,7 +77,7 @@ impl Params {
         for Param { header, place } in &self.0 {
             let value = arguments.as_ref().and_then(|arguments| arguments.pointer(place));
             let text = value.and_then(as_text);
-            let agrees = |sent: &HeaderMap| match (Mirrors(sent).decoded(header), &text) {
+            let agrees = |sent: &HeaderMap| match (Mirrors(sent).decoded(header.as_str()), &text) {
                 (None, None) => true,
                 (Some(Some(said)), Some(text)) => {
                     said == **text

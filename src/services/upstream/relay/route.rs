@@ -233,7 +233,10 @@ impl Routed {
     }
 
     pub fn campaign(&self) -> Option<String> {
-        campaign_in(&serde_json::from_str(self.raw_arguments()?.get()).ok()?).map(String::from)
+        // A key can be spelt with escapes, so only text with neither is sure to name none.
+        let text = self.raw_arguments()?.get();
+        (text.contains("campaign_id") || text.contains("\\u")).then_some(())?;
+        campaign_in(&serde_json::from_str(text).ok()?).map(String::from)
     }
 
     fn plain_arguments(&self) -> Result<Value, String> {
