@@ -110,3 +110,16 @@ fn a_failing_upstream_leaves_the_rest_working() {
     gateway.logged("loregate.toml is in force", 1);
     assert_eq!(client.listed("tools").len(), 4);
 }
+
+#[test]
+fn each_upstream_keeps_its_own_timeout() {
+    let mock = Mock::new(Era::Modern);
+    mock.offer([tool("get_cued")]);
+    let config = format!(
+        "{}timeout_seconds = 1\n{}[[bundle]]\nname = 'all'\nupstreams = ['quick', 'slow']",
+        mock.config("quick"),
+        mock.config("slow")
+    );
+    let gateway = Gateway::with(&config, &[("quick", ANYONE), ("slow", ANYONE)]);
+    gateway.acting("all", "any").call("quick_get_cued", json!({})).refused("No answer within 1s");
+}

@@ -62,7 +62,7 @@ fn a_child_gets_a_clean_environment() {
 }
 
 #[test]
-fn modern_callers_share_a_child_and_a_legacy_session_has_its_own() {
+fn each_principal_and_each_session_has_a_legacy_child_of_its_own() {
     let gateway = with_child("");
     let client = gateway.acting("child", "any");
     let tokens = at_once(8, |number| {
@@ -79,12 +79,34 @@ fn modern_callers_share_a_child_and_a_legacy_session_has_its_own() {
 
     let session = client.session(json!({}));
     let (shared, own) = (said(&client, "pid"), said(&session, "pid"));
-    assert!(shared != own && shared == said(&gateway.acting("child", "other"), "pid"));
+    let other = said(&gateway.acting("child", "other"), "pid");
+    assert!(shared != own && other != shared && other != own);
+    assert_eq!(said(&gateway.acting("child", "other"), "pid"), other);
     session.delete("");
     eventually("the session's child ends", || (!is_alive(&own)).then_some(()));
     gateway.home.write("policies/default/child.toml", "");
     gateway.home.write("loregate.toml", "");
     eventually("a child that is no longer configured ends", || (!is_alive(&shared)).then_some(()));
+}
+
+#[test]
+fn a_stateless_child_is_shared_and_an_answer_that_is_not_json_fails_its_call() {
+    let gateway = with_child("stateless = true");
+    let [one, other] = ["one", "other"].map(|role| gateway.acting("child", role));
+    assert_eq!(said(&one, "pid"), said(&other, "pid"));
+    one.call("garble", json!({})).refused("not JSON");
+}
+
+#[test]
+fn pins_hold_for_the_child_that_would_run_the_call() {
+    let gateway = with_child("");
+    let client = gateway.acting("child", "any");
+    gateway.home.run("upstream pin child");
+    said(&client, "pid");
+    // As when `npx` fetches a newer version for the next child.
+    gateway.home.write("title", "Changed");
+    client.session(json!({})).call("pid", json!({})).refused("withheld");
+    said(&client, "pid");
 }
 
 #[test]

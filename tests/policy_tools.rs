@@ -42,6 +42,9 @@ fn a_typo_that_would_open_access_fails_the_check() {
         ("[[deny]]\nwhen = 'has(args.forse)'", "2: none of its tools takes the argument `forse`"),
         ("[[deny]]\nwhen = 'argz.force'", "3: in `when`: unknown name `argz`"),
         ("[[deny]]\nroles = ['gest']", "3: unknown role `gest`"),
+        ("[[deny]]\nwhen = '\"gest\" in roles'", "3: unknown role `gest`"),
+        ("[[deny]]\nwhen = 'credential == \"jtw\"'", "3: unknown credential `jtw`"),
+        ("[[allow]]\nwhen = 'tool != \"purg\"'", "2: `purg` is no tool of the upstream"),
         ("[[deny]]\nphases = ['play']", "3: unknown phase `play`"),
         ("[[deny]]\nper_minute = 1", "2: `per_minute` is for a limit"),
         ("[[denny]]", "2: unknown field `denny`"),
@@ -59,6 +62,16 @@ fn a_typo_that_would_open_access_fails_the_check() {
             && String::from_utf8_lossy(&checked.stderr).contains("`serch` matches no")
     );
     Gateway::on(home).logged("`serch` matches no tool", 1);
+}
+
+#[test]
+fn a_misspelt_role_in_the_configuration_fails_the_check_if_it_escapes_a_deny() {
+    let (mock, home) = notes();
+    home.write(NOTES, "roles = ['guest']\n[[allow]]\n[[deny]]\nroles = ['guest']");
+    home.write("loregate.toml", mock.config("notes") + "default_role = 'gest'");
+    home.fails("policy check", "gives the role `gest`");
+    home.write("loregate.toml", mock.config("notes") + "default_role = 'guest'");
+    home.run("policy check");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use loregate::{
     json::to_raw_value,
     keyring::DigestKey,
     mcp::{self, Body, Message},
-    policy::{is_within, plain_uri},
+    policy::{decoded_uri, is_within},
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 
@@ -86,8 +86,8 @@ proptest! {
             false => letter.to_string(),
         };
         let spelt: String = path.chars().zip(escaped).map(spell).collect();
-        let plain = plain_uri(&format!("note://host/{path}/x"));
-        prop_assert_eq!(&plain_uri(&format!("NOTE://Host/{spelt}/x#part")), &plain);
+        let plain = decoded_uri(&format!("note://host/{path}/x"));
+        prop_assert_eq!(&decoded_uri(&format!("NOTE://host/{spelt}/x")), &plain);
         prop_assert!(plain.is_none_or(|uri| uri.split('/').all(|step| step != "..")));
     }
 

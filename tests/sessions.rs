@@ -117,4 +117,29 @@ fn a_flood_of_sessions_pushes_out_its_own() {
     reader.call("search", json!({})).ok();
     let alive = flood.iter().filter(|client| client.request("tools/list", json!({})).is_ok());
     assert_eq!(alive.count(), 3);
+
+    let held = ["reader", "editor", "admin", "admin"]
+        .map(|it| gateway.acting("notes", it).session(json!({})));
+    let hello = json!({ "protocolVersion": LEGACY });
+    let anyone = gateway.client("/notes/mcp").speaking(LEGACY);
+    anyone.request("initialize", hello.clone()).refused("`max_sessions`");
+    let heavy = merged(hello, json!({ "clientInfo": { "name": "n".repeat(70_000) } }));
+    anyone.request("initialize", heavy).refused("65536 bytes");
+    assert!(held.iter().all(|client| client.call("search", json!({})).is_ok()));
+}
+
+#[test]
+fn a_call_under_way_can_be_cancelled_after_its_upstreams_settings_change() {
+    let (mock, gateway, reader) = notes(Era::Legacy);
+    let client = reader.session(json!({}));
+    std::thread::scope(|scope| {
+        let under_way = scope.spawn(|| client.call("get_cued", json!({})));
+        mock.last("tools/call");
+        gateway.home.write("loregate.toml", mock.config("notes") + "timeout_seconds = 50");
+        gateway.logged("loregate.toml is in force", 1);
+        assert_eq!(client.call("search", json!({})).status, 404);
+        let cancel = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 1 } });
+        assert_eq!(client.post("", cancel).status, 202);
+        under_way.join().unwrap().refused("cancelled");
+    });
 }

@@ -29,9 +29,14 @@ fn claims_and_scopes_become_a_principal_its_roles_and_its_host() {
         json!([record["credential"], record["requester"], record["host"], record["roles"]]),
         json!(["jwt", "corp:user:dm", "corp:web", ["editor", "reader"]])
     );
+
+    // The list cannot give back what the user's consent left out.
     let roleless = client(json!({ "realm": null, "scope": "admin" }));
-    roleless.call("search", json!({})).refused("yours is none");
     gateway.home.run("role set notes corp:ada reader");
+    roleless.call("search", json!({})).refused("yours is none");
+    let config = std::fs::read_to_string(gateway.home.path().join("loregate.toml")).unwrap();
+    gateway.home.write("loregate.toml", config.replace("scopes =", "# scopes ="));
+    gateway.logged("loregate.toml is in force", 1);
     roleless.call("search", json!({})).ok();
 }
 

@@ -99,7 +99,6 @@ fn another_spelling_does_not_get_around_a_rule() {
         .refused("spelt `name`");
     client.call("archive", json!({ "force": "true" })).refused("must be of type boolean");
     client.call("archive", json!({ "Force": true })).refused("spelt `force`");
-    client.call("archive", json!({ "x": 1, "X": 2 })).refused("there twice");
     for uri in [
         "note://public/../private/b",
         "note://public/%2e%2E/private/b",
@@ -108,12 +107,64 @@ fn another_spelling_does_not_get_around_a_rule() {
         "note://%70rivate/b",
         "note://public/draft?x",
         "note://public/./draft/#x",
+        "note://public/a#/../../private/b",
+        "note://public/a?next=../private/b",
     ] {
         assert!(!client.request("resources/read", json!({ "uri": uri })).is_ok(), "{uri}");
     }
     assert!(mock.seen("tools/call").is_empty() && mock.seen("resources/read").is_empty());
     client.call("archive", json!({ "force": false })).ok();
     client.call("unlisted", json!({})).ok();
+}
+
+#[test]
+fn an_allow_must_fit_a_uri_as_every_server_would_read_it() {
+    let (mock, policy) = (Mock::new(Era::Modern), "[[allow]]\nresources = ['note://public/*.md']");
+    let gateway = Gateway::with(&mock.config("notes"), &[("notes", policy)]);
+    let client = gateway.acting("notes", "any");
+    let read = |uri: &str| client.request("resources/read", json!({ "uri": uri }));
+    for uri in ["note://public/key?.md", "note://public/key#.md", "note://Public/a.md"] {
+        read(uri).refused("No rule allows");
+    }
+    read(&format!("note://public/{}.md", "a".repeat(9000))).refused("8192");
+    read("note://public/a.md").ok();
+    let templates = client.request("resources/templates/list", json!({}));
+    assert_eq!(
+        each(&templates.ok()["result"]["resourceTemplates"], "uriTemplate"),
+        ["note://public/{name}"]
+    );
+}
+
+#[test]
+fn a_condition_sees_only_values_of_the_types_that_the_schema_gives() {
+    let mock = Mock::new(Era::Modern);
+    let options = json!({ "anyOf": [{ "$ref": "#/$defs/options" }, { "type": "string" }] });
+    mock.offer([json!({ "name": "move", "inputSchema": {
+        "properties": { "options": options, "note": { "type": "string" } },
+        "$defs": { "options": { "type": "object", "properties": { "force": { "type": "boolean" } } } },
+    } }), tool("purge")]);
+    let policy = r#"
+        [[allow]]
+        [[deny]]
+        tools = ["move"]
+        when = "has(args.options.force) && args.options.force == true"
+        [[deny]]
+        tools = ["purge"]
+        when = "has(args.forse)"
+    "#;
+    let gateway = Gateway::with(&mock.config("notes"), &[("notes", policy)]);
+    let client = gateway.acting("notes", "any");
+    for (options, why) in [
+        (json!({ "force": "yes" }), "`args.options.force` must be of type boolean"),
+        (json!({ "Force": true }), "must be spelt `force`"),
+        (json!(r#"{"force": true}"#), "must not be JSON in a string"),
+    ] {
+        client.call("move", json!({ "options": options })).refused(why);
+    }
+    client.call("purge", json!({ "force": true })).refused("no tool takes the argument `forse`");
+    assert!(mock.seen("tools/call").is_empty());
+    // What the condition does not read is the upstream's to judge.
+    client.call("move", json!({ "options": { "force": false }, "note": 5 })).ok();
 }
 
 #[test]
@@ -126,6 +177,9 @@ fn an_envelope_gets_its_roles_from_the_membership_list_and_works_once() {
     archive().refused("may not call the service `notes`");
 
     gateway.home.run("host set web --service notes");
+    let own = gateway.host().v2("system:gateway", "c-1", "search", target.clone());
+    client.delegate("search", json!({}), &own).refused("may not");
+    gateway.home.fails("key create --service notes --principal system:gateway", "gateway's own");
     let envelope = signed("search");
     client.delegate("search", json!({}), &envelope).ok();
     client.delegate("search", json!({}), &envelope).refused("already used");

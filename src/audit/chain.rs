@@ -110,7 +110,8 @@ pub fn read(
     most: i64,
 ) -> Result<Vec<Stored>, StoreError> {
     db.rows(
-        "SELECT seq, at, record, link FROM audit_records WHERE tenant = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3",
+        "SELECT seq, at, record, link FROM audit_records
+         WHERE tenant = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3",
         &[tenant, &after, &most],
     )
 }
@@ -125,7 +126,8 @@ pub fn newest(db: &mut Db, tenant: &Tenant) -> Result<i64, StoreError> {
 fn end(db: &mut Db, tenant: &Tenant) -> Result<Option<Place>, StoreError> {
     let places: Vec<Place> = db.rows(
         "SELECT seq, link FROM
-             (SELECT seq, link FROM audit_records WHERE tenant = ?1 ORDER BY seq DESC LIMIT 1) AS newest
+             (SELECT seq, link FROM audit_records
+              WHERE tenant = ?1 ORDER BY seq DESC LIMIT 1) AS newest
          UNION ALL SELECT seq, link FROM audit_checkpoints WHERE tenant = ?1 AND edge = 'head'
          UNION ALL SELECT 0, NULL FROM tenants WHERE name = ?1",
         &[tenant],

@@ -7,7 +7,7 @@ use http::{HeaderMap, HeaderName};
 use http_body_util::BodyExt;
 use serde_json::{Value, json};
 
-use super::{Context, hosts, output};
+use super::{Context, hosts, interruptible, output};
 use crate::{
     clock::Time,
     gate::{Arrival, Endpoint},
@@ -156,9 +156,11 @@ impl Call {
         }
         let (gateway, body) =
             (gateway.start(Duty::OneCaller).await?, mcp::parse(body.as_bytes(), None, 1));
-        let answer = endpoint.answer(&Arc::new(arrival), body, &Trace::default()).await;
+        let answer =
+            async { Ok(endpoint.answer(&Arc::new(arrival), body, &Trace::default()).await) };
+        let answer = interruptible(answer).await;
         gateway.stop().await?;
-        Ok(answer.body.map(|reply| reply.json).unwrap_or_default())
+        Ok(answer?.body.map(|reply| reply.json).unwrap_or_default())
     }
 
     async fn post(

@@ -11,6 +11,7 @@ use super::{
 use crate::{
     identity::{
         Principal, Tenant, accounts,
+        hosts::GATEWAY_PRINCIPAL,
         keys::{self, Grant, Key, KeyKind},
         tenants::Slug,
     },
@@ -50,6 +51,10 @@ impl Command {
     ) -> anyhow::Result<()> {
         match self {
             Self::Create { service, principal, roles, name } => {
+                ensure!(
+                    principal.trim() != GATEWAY_PRINCIPAL,
+                    "that principal is the gateway's own"
+                );
                 let roles = check_service(&Gateway::new(home.clone())?, &tenant, &service, &roles)?;
                 let grant = Grant {
                     roles,
@@ -110,7 +115,7 @@ fn row(key: &Key) -> Value {
         _ => "active",
     };
     json!({
-        "id": key.id, "kind": kind, "service": service, "principal": principal, "roles": roles, "world": world,
-        "scope": scope, "name": key.name, "last4": key.last4, "state": state,
+        "id": key.id, "kind": kind, "service": service, "principal": principal, "roles": roles,
+        "world": world, "scope": scope, "name": key.name, "last4": key.last4, "state": state,
     })
 }

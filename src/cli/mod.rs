@@ -29,7 +29,7 @@ use tracing_subscriber::EnvFilter;
 
 use crate::{
     identity::Tenant,
-    server::{Gateway, Home},
+    server::{Gateway, Home, stop_signal},
 };
 
 /// An authorization and delegation gateway in front of MCP handlers.
@@ -172,8 +172,17 @@ impl Context {
     ) -> anyhow::Result<()> {
         self.home.require(&self.tenant).await?;
         let gateway = Gateway::new(self.home.clone())?;
-        let done = work(&gateway).await;
+        let done = interruptible(work(&gateway)).await;
         gateway.stop().await.and(done)
+    }
+}
+
+/// Gives way to Ctrl-C, which does not reach children: each has a process group of its own.
+async fn interruptible<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::select! {
+        biased;
+        _ = stop_signal() => anyhow::bail!("interrupted"),
+        done = work => done,
     }
 }
 

@@ -40,9 +40,10 @@ impl Command {
         match self {
             Self::Set { service, principal, roles } => {
                 let gateway = Gateway::new(home.clone())?;
-                gateway.wiring().served(&tenant, service.as_str()).with_context(|| {
-                    format!("`{service}` is not an upstream or a bundle. A world or campaign has its own members")
-                })?;
+                gateway
+                    .wiring()
+                    .served(&tenant, service.as_str())
+                    .with_context(|| format!("`{service}` is not an upstream or a bundle"))?;
                 let member = Member {
                     roles: named(&gateway, &tenant, &service, &roles),
                     principal: principal.trim().into(),

@@ -97,7 +97,8 @@ async fn row(context: &Context, upstream: &Upstream) -> anyhow::Result<Value> {
     Ok(json!({
         "name": upstream.settings().name, "state": if tools.is_ok() { "up" } else { "failed" },
         "protocol": version, "tools": tools.as_ref().ok().map(Vec::len),
-        "pinned": pins.as_ref().map(|it| it.approved.len()), "withheld": pins.map(|it| it.pending.len()),
+        "pinned": pins.as_ref().map(|it| it.approved.len()),
+        "withheld": pins.map(|it| it.pending.len()),
         "why": tools.err().map(|failure| failure.to_string()),
     }))
 }
@@ -125,10 +126,8 @@ async fn pin(
         pins.save(change.db, change.tenant, &name)?;
         change.db.change_rights()?;
         change.concerns(&name);
-        Ok((
-            diffs,
-            json!({ "approved": chosen, "pinned": pins.approved.len(), "withheld": pins.pending.len() }),
-        ))
+        let (pinned, withheld) = (pins.approved.len(), pins.pending.len());
+        Ok((diffs, json!({ "approved": chosen, "pinned": pinned, "withheld": withheld })))
     };
     let (diffs, shown) = home.change(tenant, "upstream pin", approve).await?;
     output::note(diffs);

@@ -60,8 +60,8 @@ pub struct Profile {
     /// What a caller is told who brings no credential.
     pub credential_hint: &'static str,
     pub policies: Arc<Policies>,
-    /// In place of `call_timeout_seconds`.
-    pub timeout: Option<Duration>,
+    /// What each of its upstreams has in place of `call_timeout_seconds`. The longest counts.
+    pub timeouts: Vec<Option<Duration>>,
     /// `None` for a service that answers handshakes and listings by itself.
     pub fixed: Option<Fixed>,
 }

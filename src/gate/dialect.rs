@@ -117,7 +117,9 @@ pub fn rest(refusal: &Refusal) -> (StatusCode, Value) {
         (refusal.message(), refusal.param(), format!("{ERRORS_PAGE}#{code}"));
     (
         status,
-        json!({ "error": { "type": kind, "code": code, "message": message, "param": param, "doc_url": doc_url } }),
+        json!({ "error": {
+            "type": kind, "code": code, "message": message, "param": param, "doc_url": doc_url,
+        } }),
     )
 }
 

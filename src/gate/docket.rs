@@ -1,7 +1,8 @@
 //! One request's file. Each layer notes what it learnt, and the audit record is written from it.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{net::IpAddr, sync::Arc, time::Duration};
 
+use futures_util::TryFutureExt;
 use http::HeaderMap;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::{sync::mpsc, time::Instant};
@@ -13,7 +14,7 @@ use crate::{
     identity::{Caller, Need, Presented, Tenant},
     mcp::{Method, Request},
     policy::{Name, Standing},
-    refusal::Refusal,
+    refusal::{Kind, Refusal},
     store::Db,
 };
 
@@ -66,7 +67,7 @@ pub struct Docket {
     pub profile: Arc<Profile>,
     pub arrival: Arc<Arrival>,
     pub request: Request,
-    pub deadline: Instant,
+    started_at: Instant,
     pub(super) rates: Arc<Rates>,
     notes: Mutex<Notes>,
 }
@@ -92,9 +93,31 @@ impl Docket {
         arrival: Arc<Arrival>,
         request: Request,
     ) -> Arc<Self> {
-        let rates = gate.rates();
-        let deadline = Instant::now() + profile.timeout.unwrap_or(rates.limits.call_timeout());
-        Arc::new(Self { gate, profile, arrival, request, deadline, rates, notes: Mutex::default() })
+        let (rates, started_at, notes) = (gate.rates(), Instant::now(), Mutex::default());
+        Arc::new(Self { gate, profile, arrival, request, started_at, rates, notes })
+    }
+
+    /// `own` is an upstream's timeout, if it has one.
+    pub fn deadline(&self, own: Option<Duration>) -> Instant {
+        self.started_at + own.unwrap_or(self.rates.limits.call_timeout())
+    }
+
+    /// Runs `work` until that deadline.
+    pub fn within<T>(
+        &self,
+        own: Option<Duration>,
+        work: impl Future<Output = T>,
+    ) -> impl Future<Output = Result<T, Refusal>> {
+        let deadline = self.deadline(own);
+        tokio::time::timeout_at(deadline, work).map_err(move |_| {
+            let setting = if own.is_some() { "timeout_seconds" } else { "call_timeout_seconds" };
+            let message = format!(
+                "No answer within {:?} (`{setting}`). A write may still be applied: repeat it \
+                 with the same idempotency key, or read before you write again.",
+                deadline - self.started_at
+            );
+            Kind::TimedOut.because(message).by(setting)
+        })
     }
 
     /// Sends the caller a message before the answer. Returns whether it could be sent.

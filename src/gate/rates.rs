@@ -172,7 +172,8 @@ impl<K: Hash + Eq + Clone> Meter<K> {
                 let wait = until.wait_time_from(self.limiter.clock().now()).as_secs() + 1;
                 *budget = Some(Budget { limit, remaining: 0, reset_seconds: wait });
                 let message = format!(
-                    "Too many requests: the limit is {limit} a minute (`{setting}`). Retry in {wait} s."
+                    "Too many requests: the limit is {limit} a minute (`{setting}`). \
+                     Retry in {wait} s."
                 );
                 Err(Kind::RateLimited.because(message).retry_in(wait).by(setting))
             }

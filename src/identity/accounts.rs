@@ -43,7 +43,8 @@ pub fn principal(account: Uuid) -> Name {
 pub fn create(db: &mut Db, tenant: &Tenant, name: &str) -> Result<Uuid, Refusal> {
     let id = Uuid::now_v7();
     let added = db.execute(
-        "INSERT INTO accounts (id, tenant, name, created_at) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING",
+        "INSERT INTO accounts (id, tenant, name, created_at) VALUES (?1, ?2, ?3, ?4)
+         ON CONFLICT DO NOTHING",
         &[&id, tenant, &name, &Time::now()],
     )?;
     match added {

@@ -98,12 +98,14 @@ impl Caller {
         }
     }
 
-    /// The roles that the credential itself carries.
-    pub fn roles(&self) -> &[Name] {
+    /// The roles that the credential itself carries. `None` leaves them to the service.
+    pub fn roles(&self) -> Option<&[Name]> {
         match &self.credential {
-            Credential::Key(key) => &key.grant.roles,
-            Credential::Token(token) => &token.roles,
-            _ => &[],
+            Credential::Key(key) if !key.grant.roles.is_empty() => Some(&key.grant.roles),
+            Credential::Token(token) if token.is_scoped || !token.roles.is_empty() => {
+                Some(&token.roles)
+            }
+            _ => None,
         }
     }
 

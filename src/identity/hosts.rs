@@ -16,6 +16,8 @@ use crate::{
 pub const SECRET_VARIABLE: &str = "SAGASMITH_AUTH_CONTEXT_SECRET";
 /// What a local Agent calls its one user.
 pub const LOCAL_PRINCIPAL: &str = "system:local";
+/// Who the gateway is when it asks an upstream something for itself.
+pub const GATEWAY_PRINCIPAL: &str = "system:gateway";
 /// With a Host's name after it, the principal that is that Host's own.
 const OWN_PREFIX: &str = "system:host:";
 /// An envelope names no key, so each of a tenant's is tried.
@@ -99,8 +101,9 @@ impl Host {
         let (issuer, requester) = (envelope.issuer(), envelope.requester());
         let within =
             |prefixes: &Vec<String>| prefixes.iter().any(|prefix| requester.starts_with(prefix));
-        let vouched =
-            principal_prefixes.as_ref().is_none_or(within) && !requester.starts_with(OWN_PREFIX);
+        let vouched = principal_prefixes.as_ref().is_none_or(within)
+            && !requester.starts_with(OWN_PREFIX)
+            && requester != GATEWAY_PRINCIPAL;
         let beyond = if !services.iter().any(|known| known == service) {
             format!("call the service `{service}`")
         } else if !v1 && !envelope.is_v2() {
@@ -156,7 +159,8 @@ pub fn rotate(
     overlap: SignedDuration,
 ) -> Result<(), Refusal> {
     db.execute(
-        "UPDATE host_keys SET expires_at = ?2 WHERE host = ?1 AND (expires_at IS NULL OR expires_at > ?2)",
+        "UPDATE host_keys SET expires_at = ?2
+         WHERE host = ?1 AND (expires_at IS NULL OR expires_at > ?2)",
         &[&host, &Time::now().plus(overlap)],
     )?;
     add_secret(db, ring, host, secret)
@@ -242,7 +246,8 @@ pub fn list(
     for (id, name, Json(reach)) in db.rows::<(Uuid, _, _)>(sql, &[tenant])? {
         let rows: Vec<(Digest, Option<Vec<u8>>, Option<Time>)> = db.rows(
             "SELECT fingerprint, sealed, expires_at FROM host_keys
-             WHERE host = ?1 AND (expires_at IS NULL OR expires_at > ?2) ORDER BY expires_at DESC NULLS FIRST",
+             WHERE host = ?1 AND (expires_at IS NULL OR expires_at > ?2)
+             ORDER BY expires_at DESC NULLS FIRST",
             &[&id, &Time::now()],
         )?;
         let keys = rows.into_iter().map(|(fingerprint, sealed, expires_at)| HostKey {

@@ -103,7 +103,8 @@ pub fn list(db: &mut Db) -> Result<Vec<(Tenant, Time)>, StoreError> {
 /// Whether nothing has been set up, in any tenant.
 pub fn is_pristine(db: &mut Db) -> Result<bool, StoreError> {
     let sql = "SELECT 1 FROM tenants WHERE name <> 'default' UNION ALL SELECT 1 FROM accounts
-        UNION ALL SELECT 1 FROM keys UNION ALL SELECT 1 FROM host_keys WHERE sealed IS NOT NULL LIMIT 1";
+        UNION ALL SELECT 1 FROM keys
+        UNION ALL SELECT 1 FROM host_keys WHERE sealed IS NOT NULL LIMIT 1";
     Ok(db.number(sql, &[])? == 0)
 }
 

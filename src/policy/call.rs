@@ -31,6 +31,16 @@ pub trait Call {
 
     /// The arguments exactly as the handler will get them. `None` asks whether any could do.
     fn arguments(&self) -> Option<Result<Value, String>>;
+
+    /// For a call that another server will read, what that server says that it takes.
+    fn schema(&self) -> Option<&Value> {
+        None
+    }
+
+    /// Whether any tool of that server takes such an argument.
+    fn is_an_argument(&self, _name: &str) -> bool {
+        true
+    }
 }
 
 impl<C: Call> Call for Arc<C> {
@@ -49,6 +59,14 @@ impl<C: Call> Call for Arc<C> {
     fn arguments(&self) -> Option<Result<Value, String>> {
         C::arguments(self)
     }
+
+    fn schema(&self) -> Option<&Value> {
+        C::schema(self)
+    }
+
+    fn is_an_argument(&self, name: &str) -> bool {
+        C::is_an_argument(self, name)
+    }
 }
 
 /// A call as plain values.
@@ -58,6 +76,7 @@ pub struct Operation {
     pub name: String,
     pub action: Option<String>,
     pub arguments: Option<Map<String, Value>>,
+    pub schema: Option<Arc<Value>>,
 }
 
 impl Operation {
@@ -82,5 +101,9 @@ impl Call for Operation {
 
     fn arguments(&self) -> Option<Result<Value, String>> {
         self.arguments.clone().map(|arguments| Ok(arguments.into()))
+    }
+
+    fn schema(&self) -> Option<&Value> {
+        self.schema.as_deref()
     }
 }

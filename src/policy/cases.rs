@@ -85,8 +85,9 @@ impl Case {
         if offered.is_some() && area != Area::Resource {
             source.check_word(area, &name, &Vec::from_iter(like().map(|it| &it.name)))?;
         }
-        let actions = like().find(|it| it.name == *name.get_ref()).map(|it| it.actions.as_slice());
-        let actions = actions.unwrap_or_default();
+        let words = like().find(|it| it.name == *name.get_ref());
+        let (actions, schema) =
+            words.map(|it| (it.actions.as_slice(), it.schema.clone())).unwrap_or_default();
         if case.action.is_none() && !actions.is_empty() {
             return Err(
                 source.error(span, format_args!("give an `action`: {}", actions.join(", ")))
@@ -101,7 +102,7 @@ impl Case {
         Ok(Self {
             place: source.place(span),
             title: case.name.unwrap_or_else(|| name.clone()),
-            call: Operation { area, name, action, arguments: Some(case.args) },
+            call: Operation { area, name, action, arguments: Some(case.args), schema },
             standing: Standing {
                 credential: case.credential.unwrap_or(CredentialKind::ServiceKey),
                 requester: case.requester,

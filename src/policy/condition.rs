@@ -1,19 +1,14 @@
 //! A rule's `when`: an expression in CEL over the call and the caller.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, LazyLock},
-};
+use std::sync::{Arc, LazyLock};
 
 use cel::{
-    Context, Env, ExecutionError, IdedExpr, Program, RuntimeOptions, Value,
-    common::{
-        ast::{EntryExpr, Expr, LiteralValue, operators},
-        types::{CelBool, CelString},
-    },
+    Context, Env, ExecutionError, Program, RuntimeOptions, Value,
+    common::types::{CelBool, CelString},
 };
+use serde_json::Value as Json;
 
-use super::{Area, Call, Standing, paths};
+use super::{Area, Call, Standing, mentions::Mentions, paths, spelling};
 
 const VARIABLES: [&str; 13] = [
     "args",
@@ -51,6 +46,7 @@ fn within(path: &CelString<'_>, folder: &CelString<'_>) -> Result<CelBool, Execu
 
 pub struct Condition {
     pub source: String,
+    pub mentions: Mentions,
     program: Program,
     variables: Vec<&'static str>,
 }
@@ -73,47 +69,12 @@ impl Condition {
         }
         let variables =
             VARIABLES.into_iter().filter(|name| references.has_variable(name)).collect();
-        Ok(Self { source: source.to_owned(), program, variables })
-    }
-
-    /// Every `name` in `args.name` and `args["name"]`.
-    pub fn arguments(&self) -> BTreeSet<&str> {
-        let mut found = BTreeSet::new();
-        let mut waiting = vec![self.program.expression()];
-        let is_args = |node: &IdedExpr| matches!(&node.expr, Expr::Ident(name) if name == "args");
-        while let Some(node) = waiting.pop() {
-            match &node.expr {
-                Expr::Select(select) if is_args(&select.operand) => {
-                    found.extend([select.field.as_str()])
-                }
-                Expr::Select(select) => waiting.push(&select.operand),
-                Expr::Call(call) => {
-                    let (map, key) = match (call.func_name.as_str(), call.args.as_slice()) {
-                        (operators::INDEX, [map, key]) | (operators::IN, [key, map]) => {
-                            (Some(map), Some(&key.expr))
-                        }
-                        _ => (None, None),
-                    };
-                    if let (true, Some(Expr::Literal(LiteralValue::String(key)))) =
-                        (map.is_some_and(is_args), key)
-                    {
-                        found.insert(key.inner());
-                    }
-                    waiting.extend(call.target.as_deref().into_iter().chain(&call.args));
-                }
-                Expr::Comprehension(each) => waiting.extend([&each.iter_range, &each.loop_step]),
-                Expr::List(list) => waiting.extend(&list.elements),
-                Expr::Map(map) => {
-                    for entry in &map.entries {
-                        if let EntryExpr::MapEntry(entry) = &entry.expr {
-                            waiting.extend([&entry.key, &entry.value]);
-                        }
-                    }
-                }
-                _ => {}
-            }
-        }
-        found
+        Ok(Self {
+            source: source.to_owned(),
+            mentions: Mentions::of(program.expression()),
+            program,
+            variables,
+        })
     }
 
     /// `None` if that depends on arguments which are not known yet.
@@ -123,11 +84,40 @@ impl Condition {
                 return Ok(None);
             }
         }
+        if let (Some(Json::Object(sent)), Some(schema)) = (&facts.arguments, facts.call.schema()) {
+            self.vet(sent, schema, facts.call)?;
+        }
         match self.program.execute(facts.context()) {
             Ok(Value::Bool(holds)) => Ok(Some(holds)),
             Ok(_) => Err("the result is not true or false".into()),
             Err(error) => Err(error.to_string()),
         }
+    }
+
+    /// Makes sure that another server will read the arguments as this condition does.
+    fn vet(
+        &self,
+        sent: &serde_json::Map<String, Json>,
+        schema: &Json,
+        call: &dyn Call,
+    ) -> Result<(), String> {
+        let Mentions { arguments: read, reads_all_arguments, .. } = &self.mentions;
+        for name in sent.keys().filter(|name| !read.contains(*name)) {
+            let plain = spelling::folded(name);
+            if let Some(meant) = read.iter().find(|meant| spelling::folded(meant) == plain) {
+                return Err(format!("`{name}` must be spelt `{meant}`"));
+            }
+        }
+        // `has(args.typo)` is false for every call, which would switch a deny off.
+        let declared =
+            schema.get("properties").and_then(Json::as_object).filter(|it| !it.is_empty());
+        let is_absent = |name: &&String| {
+            !sent.contains_key(*name) && declared.is_some_and(|it| !it.contains_key(*name))
+        };
+        if let Some(name) = read.iter().filter(is_absent).find(|name| !call.is_an_argument(name)) {
+            return Err(format!("no tool takes the argument `{name}`"));
+        }
+        spelling::check(sent, schema, |name| *reads_all_arguments || read.contains(name))
     }
 }
 
@@ -137,13 +127,14 @@ pub struct Facts<'a> {
     /// The call's name, in the form that is judged.
     judged: &'a str,
     standing: &'a Standing,
+    arguments: Option<Json>,
     context: Option<Context<'static, 'static>>,
     provided: Vec<&'static str>,
 }
 
 impl<'a> Facts<'a> {
     pub fn new(call: &'a dyn Call, judged: &'a str, standing: &'a Standing) -> Self {
-        Self { call, judged, standing, context: None, provided: Vec::new() }
+        Self { call, judged, standing, arguments: None, context: None, provided: Vec::new() }
     }
 
     fn context(&mut self) -> &mut Context<'static, 'static> {
@@ -160,7 +151,7 @@ impl<'a> Facts<'a> {
         let named = |area| text((call.area() == area).then_some(judged));
         let value = match name {
             "args" => match call.arguments() {
-                Some(arguments) => from_json(arguments?),
+                Some(arguments) => from_json(self.arguments.insert(arguments?)),
                 None => return Ok(false),
             },
             "tool" => named(Area::Tool),
@@ -186,19 +177,18 @@ impl<'a> Facts<'a> {
 }
 
 /// The crate's own conversion makes positive numbers unsigned, and `args.count + 1` then fails.
-fn from_json(json: serde_json::Value) -> Value {
-    use serde_json::Value as Json;
+fn from_json(json: &Json) -> Value {
     match json {
         Json::Null => Value::Null,
-        Json::Bool(flag) => flag.into(),
+        Json::Bool(flag) => (*flag).into(),
         Json::Number(number) => {
             let whole = number.as_i64().map(Value::Int).or(number.as_u64().map(Value::UInt));
             whole.or(number.as_f64().map(Value::Float)).unwrap_or(Value::Null)
         }
-        Json::String(text) => text.into(),
-        Json::Array(items) => items.into_iter().map(from_json).collect::<Vec<_>>().into(),
+        Json::String(text) => text.as_str().into(),
+        Json::Array(items) => items.iter().map(from_json).collect::<Vec<_>>().into(),
         Json::Object(members) => {
-            let members = members.into_iter().map(|(key, value)| (key, from_json(value)));
+            let members = members.iter().map(|(key, value)| (key.clone(), from_json(value)));
             members.collect::<std::collections::HashMap<_, _>>().into()
         }
     }

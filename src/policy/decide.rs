@@ -168,7 +168,7 @@ impl Policy {
 
 pub(super) fn judged_name(call: &dyn Call) -> Option<Cow<'_, str>> {
     match call.area() {
-        Area::Resource => paths::plain_uri(call.name()).map(Cow::Owned),
+        Area::Resource => paths::decoded_uri(call.name()).map(Cow::Owned),
         _ => Some(call.name().into()),
     }
 }

@@ -3,6 +3,7 @@
 use std::{fmt::Display, num::NonZero, ops::Range};
 
 use serde::{Deserialize, de::DeserializeOwned};
+use strum::VariantArray;
 use toml::Spanned;
 use wildmatch::WildMatch;
 
@@ -137,8 +138,17 @@ impl<'a> Loader<'a> {
             (None, None) => allows.iter().flat_map(|allow| &allow.get_ref().roles).collect(),
         };
         let own = lists.into_iter().flat_map(|list| list.get_ref()).map(|it| it.get_ref().as_str());
-        let roles: indexmap::IndexSet<_> = vocabulary.roles.iter().copied().chain(own).collect();
-        Ok(Self { source, vocabulary, roles: roles.into_iter().map(Name::from).collect() })
+        let mut roles = indexmap::IndexSet::<Name>::from_iter(
+            vocabulary.roles.iter().copied().chain(own).map(Name::from),
+        );
+        for allow in allows.iter().filter(|_| vocabulary.tools.is_none() && declared.is_none()) {
+            let when =
+                allow.get_ref().when.as_ref().and_then(|it| Condition::compile(it.get_ref()).ok());
+            roles.extend(
+                when.iter().flat_map(|it| it.mentions.compared_with("roles")).map(Name::from),
+            );
+        }
+        Ok(Self { source, vocabulary, roles: roles.into_iter().collect() })
     }
 
     /// `effect` is `None` for a limit.
@@ -148,7 +158,8 @@ impl<'a> Loader<'a> {
             (Some(effect), None, _) => effect,
             (None, Some(rate), None) if written.resources.is_none() => Effect::Limit(rate),
             _ => {
-                let message = "`per_minute` is for a limit, which needs it, and takes no `when` or `resources`";
+                let message = "`per_minute` is for a limit, which needs it, and takes no `when` or \
+                               `resources`";
                 return Err(self.source.error(span, message));
             }
         };
@@ -220,7 +231,7 @@ impl<'a> Loader<'a> {
             let climbs = || self.source.error(word.span(), "a URI cannot hold `..` or a backslash");
             let pattern = match area {
                 Area::Resource => {
-                    WildMatch::new(&paths::plain_uri(word.get_ref()).ok_or_else(climbs)?)
+                    WildMatch::new(&paths::decoded_uri(word.get_ref()).ok_or_else(climbs)?)
                 }
                 _ => WildMatch::new(word.get_ref()),
             };
@@ -241,12 +252,23 @@ impl<'a> Loader<'a> {
     ) -> Result<Condition, LoadError> {
         let condition = Condition::compile(when.get_ref())
             .map_err(|cause| self.source.error(when.span(), format_args!("in `when`: {cause}")))?;
-        for name in condition.arguments().into_iter().filter(|_| self.vocabulary.tools.is_some()) {
-            self.source.check_word(
-                "argument",
-                &Spanned::new(when.span(), name.into()),
-                arguments,
-            )?;
+        let (mentions, source) = (&condition.mentions, self.source);
+        let spanned = |name: &str| Spanned::new(when.span(), name.to_owned());
+        let kinds = CredentialKind::VARIANTS.iter().map(<&str>::from);
+        let tools = self.vocabulary.tools.iter().flatten().map(|tool| tool.name.as_str());
+        for (variable, kind, known) in [
+            ("credential", "credential", Some(Vec::from_iter(kinds))),
+            ("roles", "role", Some(self.roles.iter().map(|role| &**role).collect())),
+            ("phase", "phase", Some(self.vocabulary.phases.clone())),
+            ("tool", "tool", self.vocabulary.tools.as_ref().map(|_| tools.collect())),
+        ] {
+            let Some(known) = known else { continue };
+            mentions
+                .compared_with(variable)
+                .try_for_each(|it| source.check_word(kind, &spanned(it), &known))?;
+        }
+        for name in mentions.arguments.iter().filter(|_| self.vocabulary.tools.is_some()) {
+            source.check_word("argument", &spanned(name), arguments)?;
         }
         Ok(condition)
     }

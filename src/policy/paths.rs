@@ -15,29 +15,22 @@ pub fn is_within(path: &str, folder: &str) -> Result<bool, &'static str> {
     Ok(steps(path)?.starts_with(&steps(folder)?))
 }
 
-/// The URI decoded, with its scheme and host in lower case and no fragment or empty step.
-/// `None` if it climbs.
-pub fn plain_uri(uri: &str) -> Option<String> {
-    let sent = uri.trim().split('#').next().unwrap_or_default();
-    let decoded = percent_decode_str(sent).decode_utf8_lossy();
-    if climbs(decoded.split('?').next().unwrap_or_default()) || climbs(&decoded) {
-        return None;
-    }
-    let Some((scheme, rest)) = decoded.split_once(":/") else {
-        return Some(decoded.into_owned());
-    };
-    let (host, path) = rest
-        .strip_prefix('/')
-        .map_or(("", rest), |rest| rest.split_once('/').unwrap_or((rest, "")));
-    let (scheme, host) = (scheme.to_lowercase(), host.to_lowercase());
-    let host = if scheme == "file" && host == "localhost" { "" } else { &host };
-    let steps = path.split('/').filter(|step| !matches!(*step, "" | "."));
-    Some(steps.fold(format!("{scheme}://{host}"), |uri, step| uri + "/" + step))
+/// The form that is judged: decoded, with its scheme in lower case. `None` if it climbs.
+pub fn decoded_uri(uri: &str) -> Option<String> {
+    let decoded = percent_decode_str(uri).decode_utf8_lossy();
+    let (scheme, rest) = decoded.split_at(decoded.find(':').unwrap_or(0));
+    (!climbs(&decoded)).then(|| scheme.to_lowercase() + rest)
+}
+
+/// What the most lenient server would make of a decoded URI. A deny matches this form too.
+pub fn folded_uri(uri: &str) -> String {
+    let uri = uri.trim().to_lowercase().replacen("file://localhost/", "file:///", 1);
+    Vec::from_iter(uri.split('/').filter(|step| !matches!(*step, "" | "."))).join("/")
 }
 
 fn climbs(path: &str) -> bool {
     path.contains(|letter: char| letter == '\\' || letter.is_control())
-        || path.split('/').any(|step| step.trim_matches(is_trimmed) == "..")
+        || path.split(['/', '?', '#', ':', '=']).any(|step| step.trim_matches(is_trimmed) == "..")
 }
 
 /// Some servers strip these from the ends of a path.

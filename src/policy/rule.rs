@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use wildmatch::WildMatch;
 
-use super::{Area, CredentialKind, Name, Standing, condition::Condition};
+use super::{Area, CredentialKind, Name, Standing, condition::Condition, folded_uri};
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -33,13 +33,21 @@ pub struct Rule {
 
 impl Rule {
     pub fn covers(&self, area: Area, name: &str) -> bool {
-        // A query does not make a denied resource another one.
-        let is_denied_uri = area == Area::Resource && self.effect != Effect::Allow;
-        let bare = name.split_once('?').filter(|_| is_denied_uri).map(|(bare, _)| bare);
-        let fits = |pattern: &WildMatch| {
-            pattern.matches(name) || bare.is_some_and(|bare| pattern.matches(bare))
+        let fits = |pattern: &WildMatch| match area {
+            Area::Resource => self.fits_uri(pattern, name),
+            _ => pattern.matches(name),
         };
         self.patterns.is_empty() || self.patterns_of(area).any(fits)
+    }
+
+    /// Servers differ in what they make of a URI. An allow must fit every reading, and a deny any.
+    fn fits_uri(&self, pattern: &WildMatch, uri: &str) -> bool {
+        let (written, bare) = (pattern.pattern(), uri.split(['?', '#']).next().unwrap_or(uri));
+        if self.effect == Effect::Allow {
+            return pattern.matches(uri) && (pattern.matches(bare) || written.contains(['?', '#']));
+        }
+        let lenient = WildMatch::new(&folded_uri(&written));
+        pattern.matches(uri) || [uri, bare].iter().any(|uri| lenient.matches(&folded_uri(uri)))
     }
 
     pub fn patterns_of(&self, area: Area) -> impl Iterator<Item = &WildMatch> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub type Name = Arc<str>;
 
 /// Who is asking, on whose behalf, as which character, in which role and phase.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Standing {
     pub credential: CredentialKind,
@@ -42,6 +42,7 @@ pub struct Standing {
     Default,
     PartialEq,
     Eq,
+    Hash,
     Serialize,
     Deserialize,
     strum::IntoStaticStr,

@@ -98,7 +98,7 @@ impl Policy {
     }
 
     /// Each name and pattern that a rule holds.
-    fn targets(&self) -> impl Iterator<Item = (Area, String)> {
+    pub fn targets(&self) -> impl Iterator<Item = (Area, String)> {
         let patterns = self.rules.iter().flat_map(|rule| &rule.patterns);
         patterns.map(|(area, pattern)| (*area, pattern.pattern()))
     }
@@ -114,32 +114,52 @@ impl Policy {
 
     /// Compares the rules with the tools and prompts that an upstream has.
     pub fn doubts(&self, offered: &[(Area, ToolWords)]) -> Vec<Doubt> {
-        let of_rule = |rule: &Rule| {
-            let is_offered = |(area, pattern): &&(Area, wildmatch::WildMatch)| {
-                *area == Area::Resource
-                    || pattern.pattern() == "*"
-                    || offered.iter().any(|(of, it)| of == area && pattern.matches(&it.name))
-            };
-            let unmatched = rule.patterns.iter().filter(|pattern| !is_offered(pattern));
-            let unmatched = unmatched
-                .map(|(area, pattern)| format!("`{pattern}` matches no {area} of the upstream"));
-            let covered = || offered.iter().filter(|(area, it)| rule.covers(*area, &it.name));
-            let is_taken =
-                |name: &&str| covered().any(|(_, it)| it.arguments.iter().any(|a| a == name));
-            let arguments = rule.when.iter().flat_map(|when| when.arguments());
-            let untaken = arguments.filter(|name| covered().next().is_some() && !is_taken(name));
-            let untaken =
-                untaken.map(|name| format!("none of its tools takes the argument `{name}`"));
-            // `!has(args.typo)` in an allow is as open as `has(args.typo)` in a deny.
-            let opens_access = rule.effect != Effect::Allow;
-            let doubts = unmatched.map(|it| (it, opens_access)).chain(untaken.map(|it| (it, true)));
-            let doubt = |(what, opens_access)| Doubt {
-                message: format!("{}: {what}", rule.id),
-                opens_access,
-            };
-            doubts.map(doubt).collect::<Vec<_>>()
+        self.rules.iter().flat_map(|rule| rule.doubts(offered)).collect()
+    }
+
+    /// Whether a caller could do more for having a role misspelt.
+    pub fn holds_roles_back(&self) -> bool {
+        self.rules.iter().any(|rule| {
+            let in_a_condition =
+                rule.when.iter().any(|it| it.mentions.compared_with("roles").next().is_some());
+            in_a_condition || (rule.effect != Effect::Allow && !rule.roles.is_empty())
+        })
+    }
+}
+
+impl Rule {
+    fn doubts(&self, offered: &[(Area, ToolWords)]) -> Vec<Doubt> {
+        let mut doubts = Vec::new();
+        let mut doubt = |what, opens_access| {
+            doubts.push(Doubt { message: format!("{}: {what}", self.id), opens_access })
         };
-        self.rules.iter().flat_map(of_rule).collect()
+        let mentions = self.when.as_ref().map(|when| &when.mentions);
+        for (area, variable) in [(Area::Tool, "tool"), (Area::Prompt, "prompt")] {
+            let names =
+                || offered.iter().filter(|(of, _)| *of == area).map(|(_, it)| it.name.as_str());
+            for pattern in self.patterns_of(area).filter(|pattern| pattern.pattern() != "*") {
+                if !names().any(|name| pattern.matches(name)) {
+                    doubt(
+                        format!("`{pattern}` matches no {area} of the upstream"),
+                        self.effect != Effect::Allow,
+                    );
+                }
+            }
+            // A condition can be negated, so a typo in one is as open in an allow as in a deny.
+            for text in mentions.iter().flat_map(|it| it.compared_with(variable)) {
+                if names().all(|name| name != text) {
+                    doubt(format!("`{text}` is no {area} of the upstream"), true);
+                }
+            }
+        }
+        let covered =
+            Vec::from_iter(offered.iter().filter(|(area, it)| self.covers(*area, &it.name)));
+        for name in mentions.iter().flat_map(|it| &it.arguments).filter(|_| !covered.is_empty()) {
+            if covered.iter().all(|(_, it)| !it.arguments.contains(name)) {
+                doubt(format!("none of its tools takes the argument `{name}`"), true);
+            }
+        }
+        doubts
     }
 }
 
@@ -173,7 +193,7 @@ impl Grid {
         let phases = policies.first().map(|policy| policy.phases.as_slice()).unwrap_or_default();
         let kinds = <CredentialKind as strum::VariantArray>::VARIANTS.iter().copied().map(Some);
         let by_kind = policies.iter().any(|policy| policy.tells_credentials_apart());
-        let call = |(area, name, action)| Operation { area, name, action, arguments: None };
+        let call = |(area, name, action)| Operation { area, name, action, ..Operation::default() };
         Self {
             calls: calls.into_iter().map(call).collect(),
             roles: roles.into_iter().collect(),

@@ -14,4 +14,6 @@ pub struct ToolWords {
     /// The values of a facade tool's `action`, `view`, `mode` or `scope`.
     pub actions: Vec<String>,
     pub arguments: Vec<String>,
+    /// An upstream's input schema.
+    pub schema: Option<std::sync::Arc<serde_json::Value>>,
 }

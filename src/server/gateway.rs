@@ -50,7 +50,7 @@ impl Gateway {
             gate.guard(Arc::new(Builtin::new(Dnd::default(), store)?)),
         ];
         let commons = Commons::new(store, &home.ring);
-        let vacant = gate.guard(Relay::vacant(&commons));
+        let vacant = gate.guard(Arc::new(Relay::vacant(&commons)));
         let gateway = Self { home, gate, built_in, vacant, commons, wiring: ArcSwap::default() };
         gateway.configure(config)?;
         Ok(gateway)
@@ -84,7 +84,9 @@ impl Gateway {
         let Some(secret) = environment_secret()? else { return Ok(()) };
         let adopt = move |change: &mut Change| {
             let host = hosts::adopt(change.db, change.ring, change.tenant, dnd::SERVICE, &secret)?;
-            host.into_iter().for_each(|host| change.concerns(host));
+            if let Some(host) = host {
+                change.concerns(host);
+            }
             Ok(())
         };
         self.home

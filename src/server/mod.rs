@@ -18,7 +18,7 @@ pub use home::{Change, Home};
 pub use wiring::{Served, Wiring};
 
 /// Resolves when the process is asked to stop.
-async fn stop_signal() -> std::io::Result<()> {
+pub async fn stop_signal() -> std::io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
     let mut terminate = signal(SignalKind::terminate())?;
     tokio::select! {

@@ -34,12 +34,16 @@ impl Wiring {
         commons: &Arc<Commons>,
     ) -> Self {
         let mut wiring = Self::default();
-        let serve = |wiring: &mut Self, tenant: &Tenant, name: &Slug, relay: Arc<Relay>| {
-            let kept =
-                before.served(tenant, name.as_str()).filter(|it| it.relay.is_same_as(&relay));
-            let served = kept
-                .cloned()
-                .unwrap_or_else(|| Served { endpoint: gate.guard(relay.clone()), relay });
+        let serve = |wiring: &mut Self, tenant: &Tenant, name: &Slug, relay: Relay| {
+            let serve = |relay: Relay| {
+                let relay = Arc::new(relay);
+                Served { endpoint: gate.guard(relay.clone()), relay }
+            };
+            let served = match before.served(tenant, name.as_str()) {
+                Some(old) if old.relay.is_same_as(&relay) => old.clone(),
+                Some(old) => serve(relay.succeeding(&old.relay)),
+                None => serve(relay),
+            };
             wiring.served.entry(tenant.clone()).or_default().insert(name.clone(), served);
         };
         for settings in &config.upstreams {

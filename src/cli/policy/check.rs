@@ -11,7 +11,7 @@ use crate::{
     files::read_text,
     gate::Endpoint,
     identity::Tenant,
-    policy::{Area, Case, Cases, Policy, Source, ToolWords},
+    policy::{Area, Case, Cases, Doubt, Policy, Source, ToolWords},
     server::{
         Gateway,
         policy_files::{self, CASES_SUFFIX, PolicyFile},
@@ -72,8 +72,9 @@ async fn check_file(gateway: &Gateway, path: &Path) -> anyhow::Result<()> {
     policy_files::install(gateway, path).await?;
     let PolicyFile { tenant, endpoint, .. } = PolicyFile::at(gateway, path)?;
     let offered = offered(gateway, &tenant, &endpoint).await?.filter(|_| endpoint.relays());
-    let doubts =
+    let mut doubts =
         offered.map(|it| endpoint.profile.policies.of(&tenant).doubts(&it)).unwrap_or_default();
+    doubts.extend(unknown_roles(gateway, &tenant, &endpoint));
     let (grave, harmless): (Vec<_>, Vec<_>) =
         doubts.into_iter().partition(|doubt| doubt.opens_access);
     harmless.into_iter().for_each(|doubt| output::note(doubt.message));
@@ -82,6 +83,33 @@ async fn check_file(gateway: &Gateway, path: &Path) -> anyhow::Result<()> {
         Vec::from_iter(grave.into_iter().map(|doubt| doubt.message)).join("\n")
     );
     Ok(())
+}
+
+/// The roles that the configuration gives this upstream's callers, and that no policy knows.
+fn unknown_roles(gateway: &Gateway, tenant: &Tenant, endpoint: &Endpoint) -> Vec<Doubt> {
+    let (wiring, issuers) = (gateway.wiring(), gateway.gate.issuers());
+    let Some(upstream) = wiring.upstream(tenant, endpoint.name()) else { return Vec::new() };
+    let known_roles = |name: &str| {
+        let endpoint = gateway.endpoint(tenant, name).ok()?;
+        Some(super::load(gateway, tenant, &endpoint, None).ok()?.roles.clone())
+    };
+    // An issuer's roles may be meant for another upstream.
+    let names = wiring.upstreams().map(|it| it.settings().name.as_str());
+    let anywhere = Vec::from_iter(names.filter_map(known_roles).flatten());
+    let issuers = issuers.serving(tenant, &endpoint.profile.audience).map(|it| &it.settings);
+    let mapped =
+        issuers.flat_map(|it| it.roles.iter().flatten().chain(&it.scopes)).map(|(_, role)| role);
+    let policy = upstream.policy();
+    let default =
+        upstream.settings().default_role.iter().filter(|role| !policy.roles.contains(role));
+    let doubt = |role| Doubt {
+        message: format!(
+            "loregate.toml gives the role `{role}`, which `{}` does not know",
+            endpoint.name()
+        ),
+        opens_access: policy.holds_roles_back(),
+    };
+    mapped.filter(|role| !anywhere.contains(role)).chain(default).map(doubt).collect()
 }
 
 async fn test(

@@ -56,7 +56,13 @@ impl Explain {
     pub async fn run(self, gateway: &Gateway, context: &Context) -> anyhow::Result<()> {
         let endpoint = super::policy_files::governed(gateway, &context.tenant, &self.service)?;
         let policy = super::load(gateway, &context.tenant, &endpoint, self.file.as_deref())?;
-        let (call, standing) = (self.call(&endpoint)?, self.standing(gateway, context).await?);
+        let (mut call, standing) = (self.call(&endpoint)?, self.standing(gateway, context).await?);
+        if self.arguments.is_some() {
+            let offered =
+                super::offered(gateway, &context.tenant, &endpoint).await?.into_iter().flatten();
+            let mut named = offered.filter(|(area, it)| *area == call.area && it.name == call.name);
+            call.schema = named.next().and_then(|(_, it)| it.schema);
+        }
         for role in standing.roles.iter().filter(|role| !policy.roles.contains(role)) {
             output::note(format_args!("The policy knows no role `{role}`."));
         }
@@ -113,7 +119,7 @@ impl Explain {
                 actions.join(", ")
             );
         }
-        Ok(Operation { area, name: self.name.clone(), action, arguments })
+        Ok(Operation { area, name: self.name.clone(), action, arguments, schema: None })
     }
 
     async fn standing(

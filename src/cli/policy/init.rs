@@ -43,18 +43,19 @@ fn draft(upstream: &str, tools: &[Arc<Definition>], prompts: &[Arc<Definition>])
     };
     let (reads, writes): (Vec<_>, Vec<_>) = tools.iter().partition(is_read_only);
     let everyone = r#""reader", "editor""#;
-    [
-        format!(
-            "# Who may use what of `{upstream}`. A deny beats an allow, and what no rule allows is refused.\n\
-             # This is a draft. Read it before you hand out a key.\n\
-             roles = [{everyone}]\n"
-        ),
-        rule("The upstream says that these only read. That is its own word.", everyone, "tools", &reads),
-        rule("These may change things.", r#""editor""#, "tools", &writes),
-        rule("Its prompts.", everyone, "prompts", &Vec::from_iter(prompts)),
-        format!("\n# Resources are refused until you name them.\n# [[allow]]\n# roles = [{everyone}]\n# resources = [\"*\"]\n"),
-    ]
-    .concat()
+    let heading = format!(
+        "# Who may use what of `{upstream}`. This is a draft: read it before you hand out a key.\n\
+         # A deny beats an allow, and what no rule allows is refused.\n\
+         roles = [{everyone}]\n"
+    );
+    let resources = format!(
+        "\n# Resources are refused until you name them.\n\
+         # [[allow]]\n# roles = [{everyone}]\n# resources = [\"*\"]\n"
+    );
+    let reads = rule("By the upstream's own word, these only read.", everyone, "tools", &reads);
+    let writes = rule("These may change things.", r#""editor""#, "tools", &writes);
+    let prompts = rule("Its prompts.", everyone, "prompts", &Vec::from_iter(prompts));
+    [heading, reads, writes, prompts, resources].concat()
 }
 
 fn rule(comment: &str, roles: &str, key: &str, items: &[&Arc<Definition>]) -> String {

@@ -93,5 +93,5 @@ async fn offered(
         "The upstream `{}` is not available: {failure}. {instead}.",
         endpoint.name()
     ));
-    Ok(pins.map(|pins| as_tools(pins.approved.iter().filter_map(Definition::words_of).collect())))
+    Ok(pins.map(|pins| as_tools(pins.approved.iter().map(Definition::words_of).collect())))
 }

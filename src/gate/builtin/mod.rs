@@ -128,7 +128,7 @@ impl<D: Domain> Builtin<D> {
                 tools: to_raw_value(&listed)?,
                 policy_cases: D::ABOUT.policy_cases,
             }),
-            timeout: None,
+            timeouts: Vec::new(),
             dialect,
             credential_hint,
         };

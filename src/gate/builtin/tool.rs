@@ -157,6 +157,7 @@ impl<D: Domain> Spec<D> {
             name: self.name.into(),
             actions: self.actions.iter().map(|&action| action.into()).collect(),
             arguments: self.shapes.iter().map(|(name, _)| name.clone()).collect(),
+            schema: None,
         }
     }
 }

@@ -40,7 +40,7 @@ impl<C: Call + Send, S: Send> Step<Permitted<C, S>> for Throttle {
     type Out = Permitted<C, S>;
 
     async fn run(&self, job: Self::Out, next: &impl Next<Self::Out>) -> Result<Outcome, Refusal> {
-        // A task's polls, and a completion, are judged as their tool or prompt but are not calls of it.
+        // A task's poll or a completion is judged as its tool or prompt, and is no call of it.
         let is_call = matches!(job.docket.request.method, Method::CallTool | Method::GetPrompt);
         if let Some((rate, rule)) = job.permit.rate().filter(|_| is_call) {
             let charged = job.docket.rates.charge_tool(&job.docket, &job.caller, rate);

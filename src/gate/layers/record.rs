@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     audit,
     gate::{Docket, Next, Outcome, Step, receipt},
-    refusal::{Kind, Refusal},
+    refusal::Refusal,
 };
 
 pub struct Record;
@@ -29,8 +29,8 @@ impl Step<Arc<Docket>> for Record {
 
 async fn serve(docket: &Arc<Docket>, next: &impl Next<Arc<Docket>>) -> Result<Outcome, Refusal> {
     docket.gate.trail.check_room()?;
-    let served = tokio::time::timeout_at(docket.deadline, next.run(docket.clone())).await;
-    let mut outcome = served.map_err(|_| overdue(docket))??;
+    let longest = docket.profile.timeouts.iter().copied().max_by_key(|own| docket.deadline(*own));
+    let mut outcome = docket.within(longest.flatten(), next.run(docket.clone())).await??;
     let caller = docket.notes().caller.clone();
     if let (Outcome::Data(data), Some(delegation)) =
         (&mut outcome, caller.as_ref().and_then(|c| c.delegation()))
@@ -38,16 +38,4 @@ async fn serve(docket: &Arc<Docket>, next: &impl Next<Arc<Docket>>) -> Result<Ou
         data.receipt = Some(receipt::issue(docket, delegation, data)?);
     }
     Ok(outcome)
-}
-
-fn overdue(docket: &Docket) -> Refusal {
-    let (time, setting) = match docket.profile.timeout {
-        Some(own) => (own, "timeout_seconds"),
-        None => (docket.rates.limits.call_timeout(), "call_timeout_seconds"),
-    };
-    let message = format!(
-        "No answer within {time:?} (`{setting}`). A write may still be applied: repeat it with the \
-         same idempotency key, or read before you write again."
-    );
-    Kind::TimedOut.because(message).by(setting)
 }

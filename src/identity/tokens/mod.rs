@@ -44,6 +44,8 @@ pub struct Token {
     pub issuer_id: Uuid,
     pub principal: Name,
     pub roles: Vec<Name>,
+    /// Its issuer grants roles by scope, so a token with none was meant to have none.
+    pub is_scoped: bool,
     /// Who acts for the principal (RFC 8693).
     pub actor: Option<Name>,
     expires_at: Time,
@@ -202,6 +204,7 @@ impl Issuer {
             issuer_id: self.id,
             principal: principal.into(),
             roles: BTreeSet::from_iter(claimed.chain(granted)).into_iter().collect(),
+            is_scoped: !scopes.is_empty(),
             actor: actor.map(Name::from),
             expires_at: Time((seconds * 1e6) as i64),
         })

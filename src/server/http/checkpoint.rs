@@ -46,7 +46,7 @@ impl Checkpoint {
             server: ServerInfo { name: service.into(), version: env!("CARGO_PKG_VERSION") },
             credential_hint: "Send a service key as API-Key, or a bearer token.",
             policies: Arc::new(Policies::new(policy, Vocabulary::default())?),
-            timeout: None,
+            timeouts: Vec::new(),
             fixed: None,
         };
         Ok(Self(gate.guard(Arc::new(Outside(Arc::new(profile))))))
@@ -123,7 +123,10 @@ impl Backend for Outside {
         caller: &Arc<Caller>,
         _: &Operation,
     ) -> Result<(Standing, ()), Refusal> {
-        Ok((Standing { roles: caller.roles().to_vec(), ..caller.standing() }, ()))
+        Ok((
+            Standing { roles: caller.roles().unwrap_or_default().to_vec(), ..caller.standing() },
+            (),
+        ))
     }
 
     async fn run(self: &Arc<Self>, job: Permitted<Operation, ()>) -> Result<Outcome, Refusal> {

@@ -13,15 +13,13 @@ use crate::{
     identity::{
         Caller, Tenant,
         envelope::{Draft, Fault, Purpose, campaign_in, revision_in},
-        hosts::Secret,
+        hosts::{GATEWAY_PRINCIPAL, Secret},
     },
     json::RawValue,
     keyring::{DigestKey, KeyRing},
-    policy::{Name, Standing},
+    policy::Standing,
 };
 
-/// The principal of what the gateway asks for itself, such as a list of tools.
-const OWN_PRINCIPAL: &str = "system:gateway";
 const ISSUER: &str = "loregate";
 const TOKEN_SECONDS: i64 = 120;
 /// A token is used again for this long, so that it always has most of its life left.
@@ -34,15 +32,12 @@ pub enum Behalf {
     Envelope { service: String, key: Box<DigestKey> },
 }
 
-/// Requester, Host and character; and roles.
-type Subject = ([Option<Name>; 3], Vec<Name>);
-
 pub struct Minter {
     ring: Arc<KeyRing>,
     issuer: String,
     audience: String,
     tenant: Tenant,
-    minted: moka::sync::Cache<Subject, Option<HeaderValue>>,
+    minted: moka::sync::Cache<Standing, Option<HeaderValue>>,
 }
 
 impl Behalf {
@@ -126,9 +121,7 @@ impl Behalf {
 
 impl Minter {
     fn token(&self, header: &HeaderName, standing: &Standing) -> Option<HeaderValue> {
-        let Standing { requester, host, character, roles, .. } = standing.clone();
-        let mint = || header_value(header, &self.sign(standing));
-        self.minted.get_with(([requester, host, character], roles), mint)
+        self.minted.get_with_by_ref(standing, || header_value(header, &self.sign(standing)))
     }
 
     fn sign(&self, Standing { requester, host, character, roles, .. }: &Standing) -> String {
@@ -136,11 +129,13 @@ impl Minter {
         let header = json!({ "alg": "EdDSA", "typ": "JWT", "kid": self.ring.public_key().kid });
         let mut claims = json!({
             "iss": self.issuer, "aud": self.audience, "iat": now, "exp": now + TOKEN_SECONDS,
-            "sub": requester.as_deref().unwrap_or(OWN_PRINCIPAL), "tenant": self.tenant,
+            "sub": requester.as_deref().unwrap_or(GATEWAY_PRINCIPAL), "tenant": self.tenant,
             "roles": roles, "act": host.as_ref().map(|host| json!({ "sub": host })),
             "character": character,
         });
-        claims.as_object_mut().into_iter().for_each(|all| all.retain(|_, it| !it.is_null()));
+        if let Value::Object(claims) = &mut claims {
+            claims.retain(|_, value| !value.is_null());
+        }
         let signed = [header, claims].map(|part| BASE64.encode(part.to_string())).join(".");
         format!("{signed}.{}", self.ring.sign(signed.as_bytes()))
     }

@@ -70,24 +70,16 @@ pub struct Definition {
     /// Tells its name from any that are shortened to the same.
     pub tag: String,
     pub params: Result<Params, &'static str>,
-    /// Each argument, with the JSON types that its schema allows. None are listed if any will do.
-    pub arguments: Vec<(String, Vec<String>)>,
+    pub words: ToolWords,
 }
 
 impl Definition {
     fn new(name: String, json: Raw) -> Self {
         let value: Value = serde_json::from_str(json.get()).unwrap_or_default();
-        let schema = value.get("inputSchema").unwrap_or(&Value::Null);
-        let of_a_tool = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
-        let of_a_tool =
-            of_a_tool.map(|(name, schema)| (name.clone(), types(schema).unwrap_or_default()));
-        let of_a_prompt = value.get("arguments").and_then(Value::as_array).into_iter().flatten();
-        let of_a_prompt =
-            of_a_prompt.filter_map(|it| Some((it.get("name")?.as_str()?.into(), Vec::new())));
         Self {
             tag: sha256_hex(&name).chars().take(8).collect(),
-            params: Params::of(schema),
-            arguments: of_a_tool.chain(of_a_prompt).collect(),
+            params: Params::of(value.get("inputSchema").unwrap_or(&Value::Null)),
+            words: Self::words_of((&name, &value)),
             fingerprint: fingerprint(value),
             name,
             json,
@@ -98,65 +90,31 @@ impl Definition {
         serde_json::from_str(self.json.get()).unwrap_or_default()
     }
 
-    pub fn words_of((name, definition): (&String, &Value)) -> Option<ToolWords> {
-        Some(Self::new(name.clone(), crate::json::to_raw_value(definition).ok()?).words())
-    }
-
-    pub fn words(&self) -> ToolWords {
-        let arguments = self.arguments.iter().map(|(name, _)| name.clone()).collect();
-        ToolWords { name: self.name.clone(), actions: Vec::new(), arguments }
-    }
-
-    /// Many servers read `"5"` as 5, and some read `Count` as `count`. A condition would not.
-    pub fn check_spelling(&self, arguments: &Map<String, Value>) -> Result<(), String> {
-        for (sent, value) in arguments {
-            let exact = self.arguments.iter().find(|(name, _)| name == sent);
-            let alike = || self.arguments.iter().find(|(name, _)| folded(name) == folded(sent));
-            match exact.or_else(alike) {
-                Some((name, _)) if name != sent => {
-                    return Err(format!("`{sent}` must be spelt `{name}`"));
-                }
-                Some((name, types))
-                    if !types.is_empty() && !types.iter().any(|it| is_a(it, value)) =>
-                {
-                    return Err(format!("`{name}` must be of type {}", types.join(" or ")));
-                }
-                _ => {}
-            }
+    /// A tool or prompt, as a policy speaks of it.
+    pub fn words_of((name, definition): (&String, &Value)) -> ToolWords {
+        let schema = definition.get("inputSchema").cloned().unwrap_or_default();
+        let of_a_tool =
+            schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
+        let of_a_prompt =
+            definition.get("arguments").and_then(Value::as_array).into_iter().flatten();
+        let of_a_prompt = of_a_prompt.filter_map(|it| it.get("name")?.as_str()).map(String::from);
+        let arguments = of_a_tool.cloned().chain(of_a_prompt).collect();
+        ToolWords {
+            name: name.clone(),
+            actions: Vec::new(),
+            arguments,
+            schema: Some(schema.into()),
         }
-        Ok(())
+    }
+
+    pub fn takes(&self, argument: &str) -> bool {
+        self.words.arguments.iter().any(|name| name == argument)
     }
 }
 
 pub fn fingerprint(mut definition: Value) -> String {
     definition.sort_all_objects();
     sha256_hex(definition.to_string())
-}
-
-/// What is left of a name for a reader that ignores case, as Go's JSON reader does.
-pub fn folded(name: &str) -> String {
-    name.trim().to_uppercase().to_lowercase()
-}
-
-fn types(schema: &Value) -> Option<Vec<String>> {
-    match schema.get("type").or(schema.get("anyOf")).or(schema.get("oneOf")).unwrap_or(schema) {
-        Value::String(name) => Some(vec![name.clone()]),
-        Value::Array(choices) => {
-            choices.iter().map(types).collect::<Option<Vec<_>>>().map(|it| it.concat())
-        }
-        _ => None,
-    }
-}
-
-fn is_a(name: &str, value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::Bool(_) => name == "boolean",
-        Value::Number(_) => name == "number" || name == "integer",
-        Value::String(_) => name == "string",
-        Value::Array(_) => name == "array",
-        Value::Object(_) => name == "object",
-    }
 }
 
 type Entries = HashMap<String, Arc<Definition>>;
@@ -182,6 +140,13 @@ impl Catalog {
         }
         entries.extend(definitions.iter().map(|it| (it.name.clone(), it.clone())));
         definitions
+    }
+
+    pub fn forget<'a>(&self, names: impl Iterator<Item = &'a String>) {
+        let mut entries = self.0.write();
+        for name in names {
+            entries.remove(name);
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<Arc<Definition>> {

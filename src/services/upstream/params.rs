@@ -94,7 +94,9 @@ impl Params {
                 return Err(Kind::HeaderMismatch.because(message).by("mirrored header"));
             }
             let text = text.and_then(|text| HeaderValue::from_str(&Mirrors::encode(&text)).ok());
-            text.map(|text| headers.insert(header, text));
+            if let Some(text) = text {
+                headers.insert(header, text);
+            }
         }
         Ok(())
     }

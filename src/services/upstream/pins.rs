@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The fingerprint of each approved tool. `None` for an upstream with no pins.
-pub(super) type Approved = Option<Arc<HashMap<String, String>>>;
+pub type Approved = Option<Arc<HashMap<String, String>>>;
 pub(super) type Cache = Cached<(Tenant, Slug), Approved>;
 
 const MOST_PENDING: usize = 1000;
@@ -36,8 +36,8 @@ impl Pins {
     }
 
     pub fn save(&self, db: &mut Db, tenant: &Tenant, upstream: &Slug) -> Result<(), StoreError> {
-        let sql = "INSERT INTO pinned_upstreams (tenant, upstream, approved, pending) VALUES (?1, ?2, ?3, ?4)
-            ON CONFLICT (tenant, upstream) DO UPDATE SET approved = ?3, pending = ?4";
+        let sql = "INSERT INTO pinned_upstreams (tenant, upstream, approved, pending)
+            VALUES (?1, ?2, ?3, ?4) ON CONFLICT (tenant, upstream) DO UPDATE SET approved = ?3, pending = ?4";
         db.execute(sql, &[tenant, upstream, &Json(&self.approved), &Json(&self.pending)]).map(drop)
     }
 

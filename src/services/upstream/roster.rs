@@ -52,7 +52,8 @@ pub fn remove(
 }
 
 pub fn list(db: &mut Db, tenant: &Tenant) -> Result<Vec<Member>, StoreError> {
-    let sql = "SELECT service, principal, roles FROM service_roles WHERE tenant = ?1 ORDER BY service, principal";
+    let sql = "SELECT service, principal, roles FROM service_roles
+        WHERE tenant = ?1 ORDER BY service, principal";
     let member = |(service, principal, Json(roles))| Member { service, principal, roles };
     Ok(db.rows(sql, &[tenant])?.into_iter().map(member).collect())
 }

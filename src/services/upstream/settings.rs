@@ -32,13 +32,16 @@ pub struct Settings {
     #[serde(default)]
     pub pass_env: Vec<String>,
 
+    /// Whether callers with no session may share a legacy session or child.
+    #[serde(default)]
+    pub stateless: bool,
     pub credential: Option<Credential>,
     #[serde(default)]
     pub open_listing: bool,
     pub default_role: Option<Name>,
     pub envelope_target: Option<String>,
     timeout_seconds: Option<NonZero<u32>>,
-    max_sessions: Option<NonZero<usize>>,
+    max_sessions: Option<NonZero<u16>>,
     result_bytes: Option<NonZero<usize>>,
 }
 
@@ -146,7 +149,8 @@ impl Settings {
 
     /// A session with a child is a process.
     pub(super) fn max_sessions(&self) -> usize {
-        self.max_sessions.map_or(if self.command.is_some() { 32 } else { 1000 }, NonZero::get)
+        self.max_sessions
+            .map_or(if self.command.is_some() { 32 } else { 1000 }, |most| most.get().into())
     }
 
     pub(super) fn result_bytes(&self) -> usize {

@@ -17,7 +17,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
     io::{AsyncRead, AsyncWriteExt},
     process::{self, Command},
-    sync::mpsc,
+    sync::{OwnedSemaphorePermit, mpsc},
     time::timeout,
 };
 use tokio_util::{
@@ -27,8 +27,8 @@ use tokio_util::{
 
 use super::{Access, Ears, Failure, Source};
 use crate::{
-    json::Fields,
-    mcp::{self, Frame, meta},
+    json::{Fields, to_raw_value},
+    mcp::{self, Code, Frame, RpcError, meta},
 };
 
 /// How long a child has to answer a probe, and to heed each way of telling it to stop.
@@ -51,7 +51,11 @@ struct Shared {
 }
 
 impl Child {
-    pub fn spawn(Access { settings, commons, .. }: &Access, ears: Ears) -> Result<Self, Failure> {
+    pub fn spawn(
+        Access { settings, commons, .. }: &Access,
+        ears: Ears,
+        turn: Option<OwnedSemaphorePermit>,
+    ) -> Result<Self, Failure> {
         let mut words = settings.command.iter().flatten();
         let program = words.next().map_or("", String::as_str);
         let passed = settings.pass_env.iter().map(String::as_str).chain(["PATH"]);
@@ -79,12 +83,11 @@ impl Child {
             fate: OnceLock::new(),
         });
         let name = format!("{}/{}", settings.tenant, settings.name);
-        commons.children.spawn(shared.clone().supervise(
-            process,
-            lines,
-            name,
-            settings.result_bytes(),
-        ));
+        let supervised = shared.clone().supervise(process, lines, name, settings.result_bytes());
+        commons.children.spawn(async move {
+            supervised.await;
+            drop(turn);
+        });
         Ok(Self(shared))
     }
 
@@ -142,20 +145,19 @@ impl Shared {
         let (stdin, stdout) = (process.stdin.take(), process.stdout.take());
         tokio::spawn(log(process.stderr.take(), name));
         let write = async move {
-            let mut stdin = stdin?;
-            loop {
-                stdin.write_all(&lines.recv().await?).await.ok()?;
-            }
+            let Some(mut stdin) = stdin else { return };
+            while let Some(line) = lines.recv().await
+                && stdin.write_all(&line).await.is_ok()
+            {}
         };
         // What it started may hold its output open. Its last words get a moment to arrive.
-        let exit = async {
-            process.wait().await.ok();
+        let gone = async {
+            tokio::select! { () = write => {}, _ = process.wait() => {} }
             tokio::time::sleep(PATIENCE / 10).await;
         };
         let fault = tokio::select! {
             fault = self.read(stdout, line_bytes) => fault,
-            _ = async { let _: Option<()> = write.await; tokio::time::sleep(PATIENCE / 10).await } => None,
-            () = exit => None,
+            () = gone => None,
             () = self.stopping.cancelled() => None,
         };
         self.stopping.cancel();
@@ -177,8 +179,8 @@ impl Shared {
             let Ok(line) = lines.next().await? else {
                 return Some(format!("its answer is over the limit of {line_bytes} bytes"));
             };
-            // Many servers print a banner there.
-            if let Ok(frame) = serde_json::from_slice(&line) {
+            // Many servers print a banner there, so a line that is no answer is passed over.
+            if let Some(frame) = serde_json::from_slice(&line).ok().or_else(|| spoilt(&line)) {
                 self.route(frame);
             }
         }
@@ -198,7 +200,7 @@ impl Shared {
         let waiting = self.waiting.lock();
         let caller = match about {
             Some(id) => id.get().parse().ok().and_then(|id| waiting.get(&id)),
-            // It does not say which call a request or a log line is about. With one client, any will do.
+            // A request or a log line names no call. With one client, any of its calls will do.
             None => match waiting.values().next_back().filter(|_| self.ears.has_a_client) {
                 Some(newest) if frame.is_request() || frame.method() == "notifications/message" => {
                     Some(newest)
@@ -211,6 +213,16 @@ impl Shared {
             caller.try_send(Box::new(frame)).ok();
         }
     }
+}
+
+/// An error in place of a response that is not JSON, such as one with `NaN` in it.
+fn spoilt(line: &[u8]) -> Option<Frame> {
+    let text = String::from_utf8_lossy(line);
+    let (_, id) = text.split_once("\"result\"")?.0.split_once("\"id\":")?;
+    let id: u64 = id.split(',').next()?.trim().parse().ok()?;
+    let error =
+        RpcError::new(Code::INTERNAL, "The upstream's answer is not JSON. The call has run.");
+    Some(Frame::response(to_raw_value(&id).ok(), Err(error.into())))
 }
 
 /// Its input is closed already. Then it is asked, and then made, to stop.

@@ -38,8 +38,11 @@ impl Greeting {
         let mut declared: Fields = initialize.params.read("capabilities").unwrap_or_default();
         declared.remove(&["roots", "tasks"]);
         params.set("capabilities", declared);
-        let client = initialize.params.read::<Fields>("clientInfo");
-        client.into_iter().filter(|it| it.has("name")).for_each(|it| params.set("clientInfo", it));
+        if let Some(client) =
+            initialize.params.read::<Fields>("clientInfo").filter(|it| it.has("name"))
+        {
+            params.set("clientInfo", client);
+        }
         Self { params, has_a_client: true }
     }
 }
@@ -136,6 +139,7 @@ fn modern(answer: Result<Response, Failure>) -> Result<Option<(Version, Fields)>
 impl Failure {
     /// A refused credential, a rate limit or a fault says nothing about it.
     fn tells_the_era(&self) -> bool {
-        matches!(self, Self::Status(status) if status.is_client_error() && !matches!(status.as_u16(), 401 | 403 | 429))
+        let Self::Status(status) = self else { return false };
+        status.is_client_error() && !matches!(status.as_u16(), 401 | 403 | 429)
     }
 }

@@ -74,8 +74,10 @@ impl Session {
         }
         let response = self.pool.send(Verb::POST, headers, outgoing.body(id, version)).await?;
         let status = response.status();
-        if outgoing.method == Method::Initialize && status.is_success() {
-            response.headers().get(SESSION).map(|id| self.id.set(id.clone()));
+        if let (Method::Initialize, true, Some(id)) =
+            (outgoing.method, status.is_success(), response.headers().get(SESSION))
+        {
+            self.id.get_or_init(|| id.clone());
         }
         if status.is_success() && Format::EventStream.is_content_of(response.headers()) {
             return Ok(Source::Events(Box::new(Events::new(self, response))));

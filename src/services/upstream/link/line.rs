@@ -8,13 +8,15 @@ use std::{
 
 use futures_util::{StreamExt, stream::BoxStream};
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::broadcast;
+use tokio::sync::{Semaphore, broadcast};
+use tokio_util::sync::CancellationToken;
 
 use super::{Access, Ears, Failure, Greeting, Link, Outgoing, Wire, in_background};
 use crate::{
     json::Fields,
     mcp::{Frame, Method},
     policy::Standing,
+    services::upstream::Definition,
 };
 
 /// Long enough for `npx` to fetch a server.
@@ -28,7 +30,21 @@ const MOST_SUBSCRIPTIONS: usize = 1000;
 /// Messages that belong to no request.
 pub type News = broadcast::Receiver<Arc<Frame>>;
 
+/// A line's tools by name, and when they were listed.
+type Sight = (Instant, HashMap<String, Arc<Definition>>);
+
+/// The terms on which a line may be opened.
+#[derive(Clone, Default)]
+pub struct Lease {
+    /// A child holds a permit of this until it is reaped.
+    pub room: Option<Arc<Semaphore>>,
+    /// After this, it is not opened again.
+    pub ended: CancellationToken,
+}
+
 pub struct Line {
+    pub tools: tokio::sync::Mutex<Option<Sight>>,
+    lease: Lease,
     access: Arc<Access>,
     standing: Standing,
     /// `None` speaks the newest era that the server has.
@@ -42,9 +58,16 @@ pub struct Line {
 }
 
 impl Line {
-    pub fn new(access: &Arc<Access>, standing: &Standing, greeting: Option<Greeting>) -> Arc<Self> {
+    pub fn new(
+        access: &Arc<Access>,
+        standing: &Standing,
+        greeting: Option<Greeting>,
+        lease: Lease,
+    ) -> Arc<Self> {
         let has_a_client = greeting.as_ref().is_some_and(|greeting| greeting.has_a_client);
         Arc::new(Self {
+            tools: <_>::default(),
+            lease,
             access: access.clone(),
             standing: standing.clone(),
             greeting,
@@ -98,7 +121,19 @@ impl Line {
     }
 
     async fn dial(&self, greeting: Option<&Greeting>) -> Result<Arc<Link>, Failure> {
-        let link = Link::start(&self.access, &self.standing, self.ears.clone())?;
+        let Lease { room, ended } = &self.lease;
+        let given_up = || Failure::Unreachable("its session has ended".into());
+        let turn = match room.clone().filter(|_| self.access.settings.command.is_some()) {
+            Some(room) => {
+                let turn = tokio::time::timeout(OPEN_TIMEOUT, room.acquire_owned());
+                let turn = ended.run_until_cancelled(turn).await.ok_or_else(given_up)?;
+                let full =
+                    || Failure::Unreachable("all its children are busy (`max_sessions`)".into());
+                Some(turn.ok().and_then(Result::ok).ok_or_else(full)?)
+            }
+            None => None,
+        };
+        let link = Link::start(&self.access, &self.standing, self.ears.clone(), turn)?;
         let headers = self.access.behalf.headers(&self.standing);
         let greeted = async {
             match greeting {
@@ -107,12 +142,13 @@ impl Line {
             }
             let uris = Vec::from_iter(self.subscriptions.lock().keys().cloned());
             for uri in uris {
-                link.ask(&self.about(Method::Subscribe, &uri)).await?.ok();
+                link.ask(&self.own_request(Method::Subscribe, &uri)).await?.ok();
             }
             Ok(())
         };
         let silent = || Failure::Unreachable(format!("it does not answer within {OPEN_TIMEOUT:?}"));
-        match tokio::time::timeout(OPEN_TIMEOUT, greeted).await.unwrap_or_else(|_| Err(silent())) {
+        let greeted = ended.run_until_cancelled(tokio::time::timeout(OPEN_TIMEOUT, greeted)).await;
+        match greeted.ok_or_else(given_up).and_then(|greeted| greeted.map_err(|_| silent())?) {
             Ok(()) => Ok(link),
             Err(failure) => {
                 link.close().await;
@@ -121,9 +157,10 @@ impl Line {
         }
     }
 
-    fn about<'a>(&self, method: Method, uri: &'a str) -> Outgoing<'a> {
+    /// A request of the gateway's own, about `name` if the method names anything.
+    pub fn own_request<'a>(&self, method: Method, name: &'a str) -> Outgoing<'a> {
         let headers = self.access.behalf.headers(&self.standing);
-        Outgoing { name: uri, ..Outgoing::new(method, Fields::default(), headers) }
+        Outgoing { name, ..Outgoing::new(method, Fields::default(), headers) }
     }
 
     /// Notes what its one client has subscribed to, or no longer wants.
@@ -141,7 +178,7 @@ impl Line {
         let link = self.open().await?;
         *self.subscriptions.lock().entry(uri.into()).or_default() += 1;
         let subscription = Subscription { line: self.clone(), uri: uri.into() };
-        Ok(link.ask(&self.about(Method::Subscribe, uri)).await?.ok().map(|_| subscription))
+        Ok(link.ask(&self.own_request(Method::Subscribe, uri)).await?.ok().map(|_| subscription))
     }
 
     pub fn news(&self) -> News {
@@ -185,7 +222,9 @@ impl Drop for Subscription {
         if others > 0 {
             subscriptions.insert(uri, others);
         } else if let Some(link) = line.current() {
-            in_background(async move { link.ask(&line.about(Method::Unsubscribe, &uri)).await });
+            in_background(
+                async move { link.ask(&line.own_request(Method::Unsubscribe, &uri)).await },
+            );
         }
     }
 }

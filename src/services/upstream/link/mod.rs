@@ -13,10 +13,10 @@ use std::sync::{
 
 use ::http::{HeaderMap, StatusCode};
 pub use handshake::Greeting;
-pub use line::{Line, News};
+pub use line::{Lease, Line, News};
 pub use outgoing::Outgoing;
 use tokio::{
-    sync::{broadcast, mpsc},
+    sync::{OwnedSemaphorePermit, broadcast, mpsc},
     time::Instant,
 };
 
@@ -104,10 +104,15 @@ impl Ears {
 }
 
 impl Link {
-    fn start(access: &Arc<Access>, standing: &Standing, ears: Ears) -> Result<Arc<Self>, Failure> {
+    fn start(
+        access: &Arc<Access>,
+        standing: &Standing,
+        ears: Ears,
+        turn: Option<OwnedSemaphorePermit>,
+    ) -> Result<Arc<Self>, Failure> {
         let wire = match access.pool.clone().map_err(Failure::Unreachable)? {
             Some(pool) => Wire::Http(http::Session::new(pool, access, standing)),
-            None => Wire::Child(child::Child::spawn(access, ears.clone())?),
+            None => Wire::Child(child::Child::spawn(access, ears.clone(), turn)?),
         };
         Ok(Arc::new(Self { wire, ears, ids: AtomicU64::new(1), agreed: OnceLock::new() }))
     }

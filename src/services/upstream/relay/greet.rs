@@ -10,9 +10,15 @@ use crate::{
     json::Fields,
     mcp::{Method, Version, meta},
     policy::Area,
-    refusal::Refusal,
-    services::upstream::link::{Greeting, Line, Link},
+    refusal::{Kind, Refusal},
+    services::upstream::{
+        Upstream,
+        link::{Greeting, Lease, Line, Link},
+    },
 };
+
+/// A session keeps its greeting, to open its lines again. It may hold an icon.
+const GREETING_BYTES: usize = 64 * 1024;
 
 impl Turn {
     pub async fn greet(&self) -> Result<Outcome, Refusal> {
@@ -20,8 +26,8 @@ impl Turn {
         if request.method == Method::Ping {
             return Ok(self.own_reply(Fields::default()));
         }
-        let session = (request.method == Method::Initialize && !targets.is_empty())
-            .then(|| self.new_session());
+        let opens_a_session = request.method == Method::Initialize && !targets.is_empty();
+        let session = opens_a_session.then(|| self.new_session()).transpose()?;
         let open = |target| {
             let session = session.as_ref();
             async move { self.line(target, session).await?.open().await }
@@ -37,16 +43,20 @@ impl Turn {
         Ok(self.own_reply(self.describe(&links)))
     }
 
-    /// It takes its place before any child is started, so that the limit holds for a flood too.
-    fn new_session(&self) -> Arc<Session> {
-        let greeting = Greeting::of(self.request());
-        let lines = self
-            .relay
-            .upstreams()
-            .map(|it| Line::new(&it.access, self.standing(), Some(greeting.clone())));
-        let session = Session::new(&self.caller, lines.collect());
-        self.relay.sessions.add(&session);
-        session
+    fn new_session(&self) -> Result<Arc<Session>, Refusal> {
+        let (relay, request) = (&self.relay, self.request());
+        if request.params.iter().map(|(_, value)| value.get().len()).sum::<usize>() > GREETING_BYTES
+        {
+            let message = format!("`initialize` is over the limit of {GREETING_BYTES} bytes.");
+            return Err(Kind::TooLarge.because(message));
+        }
+        let lease = Lease { room: Some(relay.room.clone()), ..Lease::default() };
+        let line = |upstream: &Arc<Upstream>| {
+            Line::new(&upstream.access, self.standing(), Some(Greeting::of(request)), lease.clone())
+        };
+        let lines = relay.upstreams().map(line).collect();
+        let session = Session::new(&self.caller, lines, lease, relay.closing.child_token());
+        relay.sessions.add(&session, relay.most_sessions).map(|()| session)
     }
 
     fn describe(&self, links: &[Arc<Link>]) -> Fields {

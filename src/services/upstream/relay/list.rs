@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     bridge,
-    tickets::Use,
+    names::expansions,
+    tickets::Purpose,
     turn::{Target, Turn},
 };
 use crate::{
@@ -23,10 +24,7 @@ type Cursors = BTreeMap<Slug, String>;
 impl Turn {
     pub async fn list(&self, shelf: Shelf) -> Result<Outcome, Refusal> {
         let (request, tickets) = (self.request(), self.tickets());
-        let purpose = Use("cursor", request.method.as_str());
-        let cursor =
-            request.params.has("cursor").then(|| request.params.text("cursor").unwrap_or_default());
-        let cursors: Option<Cursors> = cursor.map(|it| tickets.open(purpose, &it)).transpose()?;
+        let cursors: Option<Cursors> = tickets.sent(Purpose::Cursor(request))?;
         let name = |target: &Target| target.upstream.settings().name.clone();
         let mut targets = self.targets(shelf.area());
         targets.retain(|target| cursors.as_ref().is_none_or(|it| it.contains_key(&name(target))));
@@ -35,8 +33,9 @@ impl Turn {
             let mut outgoing = self.outgoing(target, request.params.clone());
             outgoing.params.remove(&["cursor"]);
             outgoing.meta.remove(&[meta::PROGRESS]);
-            let cursor = cursors.as_ref().and_then(|cursors| cursors.get(&name(&target)));
-            cursor.into_iter().for_each(|cursor| outgoing.params.set("cursor", cursor));
+            if let Some(cursor) = cursors.as_ref().and_then(|it| it.get(&name(&target))) {
+                outgoing.params.set("cursor", cursor);
+            }
             async move {
                 let page = self.ask(target, &outgoing).await?;
                 Ok(page.map(|page| (target.upstream.catalog(shelf).learn(shelf, &page), page)))
@@ -58,7 +57,7 @@ impl Turn {
         result.remove(&["nextCursor"]);
         result.set(shelf.keys().0, items);
         if !next.is_empty() {
-            result.set("nextCursor", tickets.wrap(purpose, &next));
+            result.set("nextCursor", tickets.wrap(Purpose::Cursor(request), &next));
         }
         Ok(self.own_reply(result))
     }
@@ -73,11 +72,26 @@ impl Turn {
         for item in all {
             let is_admitted =
                 shelf != Shelf::Tools || target.upstream.admits(&item, &approved).await;
-            if is_admitted && self.may_see(target, shelf.area(), &item.name) {
+            if !is_admitted {
+                // The next call looks again, and is not let through by a sight from before this.
+                if let Ok(line) = self.line(target, self.session()).await {
+                    line.tools.lock().await.take();
+                }
+            } else if self.may_use(target, shelf, &item.name) {
                 visible.extend(self.as_listed(target, shelf, &item));
             }
         }
         Ok(visible)
+    }
+
+    /// A template is of use if it can expand to something that a rule allows.
+    fn may_use(&self, target: Target, shelf: Shelf, name: &str) -> bool {
+        let leads_somewhere = || {
+            let (template, policy) = (expansions(name), target.upstream.policy());
+            let mut named = policy.targets().filter(|(area, _)| *area == Area::Resource);
+            named.any(|(area, uri)| template.matches(&uri) && self.may_see(target, area, &uri))
+        };
+        self.may_see(target, shelf.area(), name) || (shelf == Shelf::Templates && leads_somewhere())
     }
 
     /// `None` if, in a bundle, its name would lead to something else.

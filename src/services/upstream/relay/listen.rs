@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     bridge,
+    route::NAME_BYTES,
     tickets::Task,
     turn::{Target, Turn, reply_to},
 };
@@ -121,7 +122,7 @@ impl Turn {
                     *asked.clone().changes_of(area);
             }
         }
-        for uri in asked.resource_subscriptions {
+        for uri in asked.resource_subscriptions.into_iter().filter(|uri| uri.len() <= NAME_BYTES) {
             if let Some(place) = self.relay.find_holder(&uri).await
                 && self.may_see(self.target(place)?, Area::Resource, &uri)
             {
@@ -129,7 +130,7 @@ impl Turn {
             }
         }
         for id in asked.task_ids {
-            if let Ok((place, Task(_, tool, own))) = self.relay.open_task(&self.caller, &id)
+            if let Ok((place, Task { tool, id: own, .. })) = self.relay.open_task(&self.caller, &id)
                 && self.may_see(self.target(place)?, Area::Tool, &tool)
             {
                 let wish = wishes.entry(place).or_default();

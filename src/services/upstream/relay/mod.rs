@@ -3,6 +3,7 @@
 mod bridge;
 mod forward;
 mod greet;
+mod legacy;
 mod list;
 mod listen;
 mod names;
@@ -12,10 +13,11 @@ mod stream;
 mod tickets;
 mod turn;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use route::Routed;
 use sessions::Sessions;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use turn::Turn;
 
@@ -40,7 +42,10 @@ pub struct Relay {
     /// `None` for one upstream, whose names are left as they are.
     bundle: Option<BundleSettings>,
     front: Front,
-    sessions: Sessions,
+    sessions: Arc<Sessions>,
+    most_sessions: usize,
+    /// For the children of its sessions.
+    room: Arc<Semaphore>,
     closing: CancellationToken,
 }
 
@@ -60,7 +65,7 @@ struct Member {
 }
 
 impl Relay {
-    pub fn single(upstream: &Arc<Upstream>, commons: &Arc<Commons>) -> Arc<Self> {
+    pub fn single(upstream: &Arc<Upstream>, commons: &Arc<Commons>) -> Self {
         let settings = upstream.settings();
         let front = Front {
             name: Some(settings.name.clone()),
@@ -76,7 +81,7 @@ impl Relay {
         settings: &BundleSettings,
         upstreams: &[Arc<Upstream>],
         commons: &Arc<Commons>,
-    ) -> Arc<Self> {
+    ) -> Self {
         let front = Front {
             name: Some(settings.name.clone()),
             open_listing: settings.open_listing,
@@ -94,7 +99,7 @@ impl Relay {
     }
 
     /// Stands where no upstream is, and refuses as one does, so that a path gives nothing away.
-    pub fn vacant(commons: &Arc<Commons>) -> Arc<Self> {
+    pub fn vacant(commons: &Arc<Commons>) -> Self {
         Self::new(Front::default(), Vec::new(), None, commons)
     }
 
@@ -103,7 +108,7 @@ impl Relay {
         members: Vec<Member>,
         bundle: Option<BundleSettings>,
         commons: &Arc<Commons>,
-    ) -> Arc<Self> {
+    ) -> Self {
         let settings = || members.iter().map(|member| member.upstream.settings());
         let own_policies = members.first().filter(|_| bundle.is_none());
         let profile = Profile {
@@ -116,18 +121,28 @@ impl Relay {
             server: ServerInfo { name: "Loregate".into(), version: env!("CARGO_PKG_VERSION") },
             credential_hint: "Send a service key as API-Key, a bearer token, or a signed envelope.",
             policies: own_policies.map_or_else(Policies::closed, |it| it.upstream.policies.clone()),
-            timeout: settings().filter_map(|it| it.timeout()).max(),
+            timeouts: settings().map(|it| it.timeout()).collect(),
             fixed: None,
         };
-        Arc::new(Self {
+        let most_sessions = settings().map(|it| it.max_sessions()).min().unwrap_or(1);
+        let children = settings().filter(|it| it.command.is_some()).count();
+        Self {
             profile: Arc::new(profile),
             commons: commons.clone(),
-            sessions: Sessions::new(settings().map(|it| it.max_sessions()).min().unwrap_or(1)),
+            sessions: Arc::default(),
+            most_sessions,
+            room: Arc::new(Semaphore::new(most_sessions * children)),
             closing: CancellationToken::new(),
             members,
             bundle,
             front,
-        })
+        }
+    }
+
+    /// Takes the place of one whose settings have changed. The old sessions end, but their calls
+    /// can still be answered and cancelled.
+    pub fn succeeding(self, old: &Self) -> Self {
+        Self { sessions: old.sessions.clone(), ..self }
     }
 
     pub fn upstreams(&self) -> impl Iterator<Item = &Arc<Upstream>> {
@@ -144,13 +159,14 @@ impl Relay {
             && self.upstreams().map(Arc::as_ptr).eq(other.upstreams().map(Arc::as_ptr))
     }
 
-    /// Ends its streams. Calls under way go on.
+    /// Ends its streams and sessions. Calls under way go on.
     pub fn close(&self) {
         self.closing.cancel();
+        self.tidy();
     }
 
     pub fn tidy(&self) {
-        self.sessions.end_idle();
+        self.sessions.tidy();
     }
 
     fn upstream(&self, member: usize) -> Result<&Arc<Upstream>, Refusal> {
@@ -159,18 +175,18 @@ impl Relay {
 
     /// The credential's own roles, or else the membership list's, or else the default.
     pub async fn standing(&self, caller: &Caller) -> Result<Standing, StoreError> {
-        let mut roles = caller.roles().to_vec();
-        if let (true, Some(service), Some(principal)) =
-            (roles.is_empty(), &self.front.name, caller.principal())
-        {
-            let key = (caller.tenant.clone(), service.clone(), principal.clone());
-            let load = || {
-                let (tenant, service, principal) = key.clone();
-                move |db: &mut Db| roster::roles(db, &tenant, &service, &principal).map(Some)
-            };
-            roles = self.commons.roster.get(&key, load).await?.unwrap_or_default();
-            roles.extend(self.front.default_role.clone().filter(|_| roles.is_empty()));
-        }
+        let roles = match (caller.roles(), &self.front.name, caller.principal()) {
+            (None, Some(service), Some(principal)) => {
+                let key = (caller.tenant.clone(), service.clone(), principal.clone());
+                let load = || {
+                    let (tenant, service, principal) = key.clone();
+                    move |db: &mut Db| roster::roles(db, &tenant, &service, &principal).map(Some)
+                };
+                let listed = self.commons.roster.get(&key, load).await?.filter(|it| !it.is_empty());
+                listed.unwrap_or_else(|| Vec::from_iter(self.front.default_role.clone()))
+            }
+            (own, ..) => own.unwrap_or_default().to_vec(),
+        };
         let resource = caller.envelope().and_then(Envelope::campaign).map(Name::from);
         Ok(Standing { roles, resource, ..caller.standing() })
     }
@@ -223,6 +239,7 @@ impl Backend for Relay {
         let turn = Turn { relay: self.clone(), docket, caller, permit };
         match turn.request().method {
             Method::Initialize | Method::Discover | Method::Ping => Box::pin(turn.greet()).await,
+            Method::Subscribe | Method::Unsubscribe => Box::pin(turn.subscribe()).await,
             Method::SetLevel => Box::pin(turn.set_level()).await,
             Method::Listen => Box::pin(turn.listen()).await,
             Method::OpenStream => Box::pin(turn.open_stream()).await,
@@ -235,14 +252,4 @@ impl Backend for Relay {
             },
         }
     }
-}
-
-/// How long a bundle waits for one upstream before it answers without it.
-fn patience(upstream: &Upstream) -> Duration {
-    use super::server::Health;
-    Duration::from_secs(match upstream.health() {
-        Health::Up => 10,
-        Health::Unknown => 5,
-        Health::Down => 1,
-    })
 }

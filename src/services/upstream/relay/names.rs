@@ -1,12 +1,15 @@
 //! In a bundle, which upstream a name or a URI belongs to.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
 use wildmatch::WildMatch;
 
-use super::{Member, Relay, patience};
-use crate::services::upstream::{Definition, Shelf, server::FRESH, settings::is_portable};
+use super::{Member, Relay};
+use crate::{
+    refusal::Refusal,
+    services::upstream::{Definition, Shelf, Upstream, server::FRESH, settings::is_portable},
+};
 
 const NAME_CHARS: usize = 64;
 
@@ -46,56 +49,58 @@ impl Relay {
     }
 
     /// URIs turn up inside results, so they cannot be given prefixes. One belongs to the first
-    /// upstream that lists it; failing that, a template for it; failing that, its scheme.
+    /// upstream that lists it or, failing that, a template for it.
     pub(super) fn holder_of(&self, uri: &str) -> Option<usize> {
-        let first = |holds: &dyn Fn(&Member) -> bool| self.members.iter().position(holds);
-        let lists = |it: &Member| {
-            URI_SHELVES.iter().any(|shelf| it.upstream.catalog(*shelf).get(uri).is_some())
+        let lists = |upstream: &Arc<Upstream>| {
+            URI_SHELVES.iter().any(|it| upstream.catalog(*it).get(uri).is_some())
         };
-        let expands_to = |template: &Definition| pattern(&template.name).matches(uri);
-        let shares_scheme =
-            |item: &Definition| item.name.split(':').next() == uri.split(':').next();
-        let has = |it: &Member, shelf, fits: &dyn Fn(&Definition) -> bool| {
-            it.upstream.catalog(shelf).find(fits).is_some()
-        };
-        first(&lists).or_else(|| first(&|it| has(it, Shelf::Templates, &expands_to))).or_else(
-            || first(&|it| URI_SHELVES.iter().any(|shelf| has(it, *shelf, &shares_scheme))),
-        )
+        let listed = self.upstreams().position(lists);
+        listed.or_else(|| {
+            self.first_with(&[Shelf::Templates], |it| expansions(&it.name).matches(uri))
+        })
     }
 
-    /// The same, having looked at the upstreams' lists again if it is not among those that are known.
+    /// The same, having read the lists again if need be. Failing all, it goes by its scheme.
     pub(super) async fn find_holder(&self, uri: &str) -> Option<usize> {
         if !self.is_bundle() {
             return (!self.members.is_empty()).then_some(0);
         }
-        let members = Vec::from_iter(self.members.iter().enumerate());
-        refresh(&members, &URI_SHELVES, std::time::Duration::MAX).await;
         if self.holder_of(uri).is_none() {
-            refresh(&members, &URI_SHELVES, FRESH).await;
+            refresh(&Vec::from_iter(self.members.iter().enumerate()), &URI_SHELVES, FRESH)
+                .await
+                .ok();
         }
-        self.holder_of(uri)
+        let shares_scheme =
+            |item: &Definition| item.name.split(':').next() == uri.split(':').next();
+        self.holder_of(uri).or_else(|| self.first_with(&URI_SHELVES, shares_scheme))
+    }
+
+    fn first_with(&self, shelves: &[Shelf], fits: impl Fn(&Definition) -> bool) -> Option<usize> {
+        self.upstreams().position(|upstream| {
+            shelves.iter().any(|it| upstream.catalog(*it).find(&fits).is_some())
+        })
     }
 }
 
 const URI_SHELVES: [Shelf; 2] = [Shelf::Resources, Shelf::Templates];
 
-/// An upstream that fails is passed over.
+/// Fails if any of them does, once all have had their time.
 pub(super) async fn refresh(
     members: &[(usize, &Member)],
     shelves: &[Shelf],
-    age: std::time::Duration,
-) {
+    age: Duration,
+) -> Result<(), Refusal> {
     let mut reads = Vec::new();
     for (_, Member { upstream, .. }) in members {
         for shelf in shelves {
-            reads.push(tokio::time::timeout(patience(upstream), upstream.refresh(*shelf, age)));
+            reads.push(upstream.promptly(upstream.refresh(*shelf, age)));
         }
     }
-    join_all(reads).await;
+    join_all(reads).await.into_iter().collect()
 }
 
 /// Each `{expression}` of a URI template stands for anything.
-fn pattern(template: &str) -> WildMatch {
+pub(super) fn expansions(template: &str) -> WildMatch {
     let fixed =
         template.split('{').map(|part| part.split_once('}').map_or(part, |(_, after)| after));
     WildMatch::new(&Vec::from_iter(fixed).join("*"))

@@ -1,25 +1,26 @@
 //! From a caller's request to the call that is judged and sent: which upstream, under which name.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{
     Relay, names,
     sessions::Session,
-    tickets::{Task, Use},
+    tickets::{Purpose, Task},
 };
 use crate::{
     gate::Docket,
     identity::{Caller, envelope::campaign_in},
     json::{Fields, Raw, RawValue, to_raw_value},
     mcp::{Method, Request, meta},
-    policy::{self, Area},
+    policy::{self, Area, folded},
     refusal::{Kind, Refusal},
-    services::upstream::{Definition, Shelf, catalog::folded, server::FRESH},
+    services::upstream::{Definition, Shelf, Upstream, link::Failure, server::FRESH},
 };
 
+pub const NAME_BYTES: usize = 8192;
 /// In order of precedence, the argument by which a SagaSmith tool is told who calls.
 const IDENTITY: [&str; 3] = ["auth_principal_id", "by_principal_id", "principal_id"];
 /// The keys that the gateway reads or writes. No other may pass for one of them.
@@ -48,6 +49,9 @@ pub struct Routed {
     /// The upstream's id of the task, if the request is about one.
     pub task: Option<String>,
     pub definition: Option<Arc<Definition>>,
+    /// Why its upstream's list could not be read. Without that, the call cannot be checked.
+    pub unread: Option<Failure>,
+    upstream: Option<Arc<Upstream>>,
     pub params: Fields,
     /// The arguments, if the gateway had to change them.
     imposed: Option<Raw>,
@@ -71,6 +75,11 @@ impl Relay {
     ) -> Result<Routed, Refusal> {
         let request = &docket.request;
         check_keys(request)?;
+        if request.name.len() > NAME_BYTES {
+            return Err(
+                Kind::InvalidParams.because(format!("A name or URI can hold {NAME_BYTES} bytes."))
+            );
+        }
         let is_in_a_session = !request.version.is_modern() && request.method != Method::Initialize;
         let session = docket.arrival.session.lock().clone().filter(|_| is_in_a_session);
         let mut routed = Routed {
@@ -80,9 +89,13 @@ impl Relay {
             subject: String::new(),
             task: None,
             definition: None,
+            unread: None,
+            upstream: None,
             params: request.params.clone(),
             imposed: None,
-            session: session.map(|id| self.sessions.find(&id, caller)).transpose()?,
+            session: session
+                .map(|id| self.sessions.find(&id, caller, request.method))
+                .transpose()?,
         };
         match request.method {
             Method::CallTool => {
@@ -97,7 +110,7 @@ impl Relay {
             }
             Method::Complete => Box::pin(self.aim_at_reference(&mut routed)).await?,
             method if method.is_about_a_task() => {
-                let (member, Task(_, tool, id)) = self.open_task(caller, &request.name)?;
+                let (member, Task { tool, id, .. }) = self.open_task(caller, &request.name)?;
                 routed =
                     Routed { member, area: Area::Tool, subject: tool, task: Some(id), ..routed };
             }
@@ -105,12 +118,10 @@ impl Relay {
         }
         // The tasks of 2025-11-25 are not offered, so a request for one is ignored.
         routed.params.remove(&["task"]);
-        if request.params.has("requestState") {
-            let ticket = request.params.text("requestState").unwrap_or_default();
-            let state: Raw =
-                self.tickets(caller).open(Use("requestState", &state_scope(request)), &ticket)?;
+        if let Some(state) = self.tickets(caller).sent::<Raw>(Purpose::State(request))? {
             routed.params.set("requestState", state);
         }
+        routed.upstream = self.upstreams().nth(routed.member).cloned();
         Ok(routed)
     }
 
@@ -133,9 +144,10 @@ impl Relay {
         // A tool need not be listed to be called. But a lenient server would take `Purge` for
         // `purge`, and a rule would not.
         let upstream = self.upstreams().next().ok_or_else(unknown)?;
-        upstream.refresh(shelf, Duration::MAX).await.ok();
+        routed.unread = upstream.refresh(shelf, Duration::MAX).await.err();
         let catalog = upstream.catalog(shelf);
         routed.definition = catalog.get(name);
+        routed.unread.take_if(|_| routed.definition.is_some());
         routed.subject = name.into();
         let is_disguised = || {
             let name = folded(name);
@@ -149,21 +161,14 @@ impl Relay {
         shelf: Shelf,
         name: &str,
     ) -> Result<Option<(usize, Arc<Definition>)>, Refusal> {
-        let claimants = self.claimants(name);
-        for age in [Duration::MAX, FRESH] {
-            names::refresh(&claimants, &[shelf], age).await;
-            if let Some(found) = self.known_as(shelf, name) {
-                return Ok(Some(found));
-            }
+        if let Some(found) = self.known_as(shelf, name) {
+            return Ok(Some(found));
         }
-        match claimants.as_slice() {
-            [(_, only)] => only
-                .upstream
-                .refresh(shelf, FRESH)
-                .await
-                .map(|()| None)
-                .map_err(|it| only.upstream.failed(&it)),
-            _ => Ok(None),
+        let claimants = self.claimants(name);
+        let refreshed = names::refresh(&claimants, &[shelf], FRESH).await;
+        match self.known_as(shelf, name) {
+            None if claimants.len() == 1 => refreshed.map(|()| None),
+            found => Ok(found),
         }
     }
 
@@ -193,9 +198,7 @@ impl Relay {
 
     fn impose_identity(&self, routed: &mut Routed, caller: &Caller) -> Result<(), Refusal> {
         let definition = routed.definition.as_ref();
-        let declared = |name: &&str| {
-            definition.is_some_and(|it| it.arguments.iter().any(|(it, _)| it == name))
-        };
+        let declared = |name: &&str| definition.is_some_and(|it| it.takes(name));
         if self.upstream(routed.member)?.access.behalf.signs_envelopes()
             && let Some(identity) = IDENTITY.into_iter().find(declared)
         {
@@ -204,11 +207,6 @@ impl Relay {
         }
         Ok(())
     }
-}
-
-/// A state belongs to the tool, prompt or resource that it was given for.
-pub fn state_scope(request: &Request) -> String {
-    format!("{} {}", request.method.as_str(), request.name)
 }
 
 /// Some servers match keys in any case, and would act on a `Name` that policy never saw.
@@ -238,18 +236,6 @@ impl Routed {
         (text.contains("campaign_id") || text.contains("\\u")).then_some(())?;
         campaign_in(&serde_json::from_str(text).ok()?).map(String::from)
     }
-
-    fn plain_arguments(&self) -> Result<Value, String> {
-        let text = self.raw_arguments().map_or("{}", RawValue::get);
-        let arguments: Map<_, _> = serde_json::from_str(text).map_err(|error| error.to_string())?;
-        self.definition.iter().try_for_each(|definition| definition.check_spelling(&arguments))?;
-        let mut seen = HashSet::new();
-        match arguments.keys().filter(|_| arguments.len() > 1).find(|key| !seen.insert(folded(key)))
-        {
-            Some(key) => Err(format!("`{key}` is there twice, but for its case")),
-            None => Ok(arguments.into()),
-        }
-    }
 }
 
 impl policy::Call for Routed {
@@ -264,6 +250,25 @@ impl policy::Call for Routed {
     /// A completion, or a poll of a task, is allowed to whoever could make the call that it serves.
     fn arguments(&self) -> Option<Result<Value, String>> {
         let method = self.docket.request.method;
-        (method != Method::Complete && !method.is_about_a_task()).then(|| self.plain_arguments())
+        (method != Method::Complete && !method.is_about_a_task()).then(|| {
+            let text = self.raw_arguments().map_or("{}", RawValue::get);
+            serde_json::from_str(text).map_err(|error| error.to_string())
+        })
+    }
+
+    fn schema(&self) -> Option<&Value> {
+        Some(
+            self.definition
+                .as_ref()
+                .and_then(|it| it.words.schema.as_deref())
+                .unwrap_or(&Value::Null),
+        )
+    }
+
+    fn is_an_argument(&self, name: &str) -> bool {
+        let takes_it = |upstream: &Arc<Upstream>| {
+            upstream.catalog(Shelf::Tools).find(|it| it.takes(name)).is_some()
+        };
+        self.upstream.as_ref().is_some_and(takes_it)
     }
 }

@@ -83,7 +83,9 @@ impl Turn {
             if !self.still_stands().await {
                 return;
             }
-            self.session().into_iter().for_each(|session| session.touch());
+            if let Some(session) = self.session() {
+                session.touch();
+            }
             message = match next.map(Option::flatten) {
                 Err(_quiet) => Some(Vec::new()),
                 Ok(None) => return,

@@ -9,64 +9,95 @@ use super::Relay;
 use crate::{
     identity::{Caller, tenants::Slug},
     keyring::DigestKey,
+    mcp::Request,
     refusal::{Kind, Refusal},
 };
 
 pub struct Tickets<'a> {
     key: &'a DigestKey,
     /// Tenant, service and principal.
-    holder: [&'a [u8]; 3],
+    holder: [&'a str; 3],
 }
 
-/// What a ticket is for: the parameter that it travels in, and the request that it belongs to.
+/// A cursor or a state works only for the method and name of the request that it was given for.
 #[derive(Clone, Copy)]
-pub struct Use<'a>(pub &'static str, pub &'a str);
+pub enum Purpose<'a> {
+    Cursor(&'a Request),
+    State(&'a Request),
+    Task,
+}
 
 #[derive(Serialize, Deserialize)]
-pub struct Task(pub Slug, /* tool */ pub String, /* the upstream's id */ pub String);
-
-impl Task {
-    pub const USE: Use<'static> = Use("taskId", "");
+pub struct Task {
+    pub upstream: Slug,
+    pub tool: String,
+    /// The upstream's own.
+    pub id: String,
 }
 
 impl Relay {
     pub(super) fn tickets<'a>(&'a self, caller: &'a Caller) -> Tickets<'a> {
         let principal = caller.principal().map_or("", |principal| principal);
         let holder = [caller.tenant.as_str(), &self.profile.audience.service, principal];
-        Tickets { key: &self.commons.ring.records, holder: holder.map(str::as_bytes) }
+        Tickets { key: &self.commons.ring.records, holder }
     }
 
-    /// The task's upstream, and the task.
+    /// The place of the task's upstream, and the task.
     pub(super) fn open_task(&self, caller: &Caller, id: &str) -> Result<(usize, Task), Refusal> {
-        let task: Task = self.tickets(caller).open(Task::USE, id)?;
-        let member = self.upstreams().position(|upstream| upstream.settings().name == task.0);
-        Ok((member.ok_or_else(|| unknown(Task::USE))?, task))
+        let task: Task = self.tickets(caller).open(Purpose::Task, id)?;
+        let member = self.upstreams().position(|it| it.settings().name == task.upstream);
+        Ok((member.ok_or_else(|| Purpose::Task.unknown())?, task))
     }
 }
 
 impl Tickets<'_> {
-    pub fn wrap(&self, purpose: Use, content: &impl Serialize) -> String {
+    pub fn wrap(&self, purpose: Purpose, content: &impl Serialize) -> String {
         let content = BASE64.encode(serde_json::to_vec(content).unwrap_or_default());
         format!("{content}.{}", self.seal(purpose, &content))
     }
 
-    pub fn open<T: DeserializeOwned>(&self, purpose: Use, ticket: &str) -> Result<T, Refusal> {
+    pub fn open<T: DeserializeOwned>(&self, purpose: Purpose, ticket: &str) -> Result<T, Refusal> {
         let content = || {
             let (content, seal) = ticket.split_once('.')?;
-            bool::from(self.seal(purpose, content).as_bytes().ct_eq(seal.as_bytes()))
-                .then_some(())?;
-            serde_json::from_slice(&BASE64.decode(content).ok()?).ok()
+            let is_genuine = self.seal(purpose, content).as_bytes().ct_eq(seal.as_bytes());
+            let content = BASE64.decode(content).ok().filter(|_| is_genuine.into())?;
+            serde_json::from_slice(&content).ok()
         };
-        content().ok_or_else(|| unknown(purpose))
+        content().ok_or_else(|| purpose.unknown())
     }
 
-    fn seal(&self, Use(parameter, request): Use, content: &str) -> String {
-        let parts = [&self.holder[..], &[parameter, request, content].map(str::as_bytes)].concat();
-        BASE64.encode(self.key.digest("ticket", &parts).split_at(16).0)
+    /// The ticket in its request's parameter, if that has one.
+    pub fn sent<T: DeserializeOwned>(&self, purpose: Purpose) -> Result<Option<T>, Refusal> {
+        let (Purpose::Cursor(request) | Purpose::State(request)) = purpose else { return Ok(None) };
+        let ticket = || request.params.text(purpose.parameter()).unwrap_or_default();
+        request.params.has(purpose.parameter()).then(|| self.open(purpose, &ticket())).transpose()
+    }
+
+    fn seal(&self, purpose: Purpose, content: &str) -> String {
+        let (method, name) = match purpose {
+            Purpose::Cursor(request) | Purpose::State(request) => {
+                (request.method.as_str(), &*request.name)
+            }
+            Purpose::Task => ("", ""),
+        };
+        let [tenant, service, principal] = self.holder;
+        let parts = [tenant, service, principal, purpose.parameter(), method, name, content];
+        BASE64.encode(self.key.digest("ticket", &parts.map(str::as_bytes)).split_at(16).0)
     }
 }
 
-fn unknown(Use(parameter, _): Use) -> Refusal {
-    let message = format!("Unknown `{parameter}`: it was not given to you, for this request.");
-    Kind::InvalidParams.because(message).by("ticket")
+impl Purpose<'_> {
+    fn parameter(self) -> &'static str {
+        match self {
+            Self::Cursor(_) => "cursor",
+            Self::State(_) => "requestState",
+            Self::Task => "taskId",
+        }
+    }
+
+    fn unknown(self) -> Refusal {
+        let message =
+            format!("Unknown `{}`: it was not given to you, for this request.", self.parameter());
+        Kind::InvalidParams.because(message).by("ticket")
+    }
 }

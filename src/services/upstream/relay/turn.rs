@@ -5,7 +5,7 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 use futures_util::future::join_all;
 use http::{HeaderName, StatusCode};
 
-use super::{Relay, bridge, patience, route::Routed, sessions::Session, tickets::Tickets};
+use super::{Relay, bridge, route::Routed, sessions::Session, tickets::Tickets};
 use crate::{
     gate::{Docket, Outcome},
     identity::Caller,
@@ -88,14 +88,11 @@ impl Turn {
         let attempt = |target: Target<'a>| {
             let work = work(target);
             async move {
-                let done = match self.relay.is_bundle().then(|| patience(target.upstream)) {
-                    Some(time) => tokio::time::timeout(time, work).await.unwrap_or_else(|_| {
-                        Err(Failure::Unreachable(format!("it does not answer within {time:?}")))
-                    }),
-                    None => work.await,
+                let done = match self.relay.is_bundle() {
+                    true => target.upstream.promptly(work).await,
+                    false => work.await.map_err(|failure| target.upstream.failed(&failure)),
                 };
                 done.map(|value| (target, value))
-                    .map_err(|failure| target.upstream.failed(&failure))
             }
         };
         let attempts = join_all(Vec::from_iter(targets.into_iter().map(attempt))).await;
@@ -131,7 +128,7 @@ impl Turn {
         let mut outgoing = Outgoing {
             meta: request.meta.clone(),
             capabilities: request.capabilities.as_deref(),
-            deadline: Some(self.docket.deadline),
+            deadline: Some(self.docket.deadline(target.upstream.settings().timeout())),
             ..Outgoing::new(request.method, params, headers)
         };
         for (key, value) in request.trace.iter() {
