@@ -158,7 +158,8 @@ pub(super) fn sign(
 ) -> Result<(), StoreError> {
     let signature = ring.sign(place.statement(tenant, edge).as_bytes());
     db.execute(
-        "INSERT INTO audit_checkpoints (tenant, edge, seq, link, signature) VALUES (?1, ?2, ?3, ?4, ?5)
+        "INSERT INTO audit_checkpoints (tenant, edge, seq, link, signature)
+         VALUES (?1, ?2, ?3, ?4, ?5)
          ON CONFLICT (tenant, edge) DO UPDATE SET seq = ?3, link = ?4, signature = ?5",
         &[tenant, &edge.as_ref(), &place.seq, &place.link, &signature],
     )

@@ -61,7 +61,7 @@ pub fn note(text: impl Display) {
     }
 }
 
-/// Someone else's text must not drive the terminal. Inside a JSON string, the escape means the same.
+/// Someone else's text must not drive the terminal. In a JSON string, the escape means the same.
 fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for letter in text.chars() {

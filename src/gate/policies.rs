@@ -21,7 +21,7 @@ impl Policies {
         Ok(Self { vocabulary, built_in, by_tenant: RwLock::default() })
     }
 
-    /// For a service with no built-in policy, where a tenant with no file of its own allows nothing.
+    /// For a service with no built-in policy, where a tenant with no file allows nothing.
     pub fn closed() -> Arc<Self> {
         Arc::new(Self {
             vocabulary: <_>::default(),

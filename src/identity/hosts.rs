@@ -214,7 +214,8 @@ fn add_key(
     sealed: Option<Vec<u8>>,
 ) -> Result<(), Refusal> {
     let added = db.execute(
-        "INSERT INTO host_keys (fingerprint, host, sealed) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+        "INSERT INTO host_keys (fingerprint, host, sealed) VALUES (?1, ?2, ?3)
+         ON CONFLICT DO NOTHING",
         &[&secret.fingerprint(ring), &host, &sealed],
     )?;
     if added == 0 {

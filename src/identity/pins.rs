@@ -189,7 +189,7 @@ struct Guess {
 }
 
 impl Guess {
-    /// A guess that fails and changes nothing does not wait for the writer, which all tenants share.
+    /// A guess that fails and changes nothing does not wait for the tenants' shared writer.
     fn known_to_fail(self, db: &mut Db) -> Result<Option<Verdict>, StoreError> {
         let (verdict, changed) = self.weigh(db)?;
         let fails = matches!(verdict, Verdict::Wrong | Verdict::Locked { .. });

@@ -31,7 +31,7 @@ pub struct Audience {
     pub service: String,
     /// The name that envelopes must target. `None` for a service that takes none.
     pub envelope_target: Option<String>,
-    /// An upstream keeps its own exposure epochs, and takes tokens unless its issuer says otherwise.
+    /// An upstream keeps its own exposure epochs, and takes tokens unless an issuer bars it.
     pub is_upstream: bool,
 }
 

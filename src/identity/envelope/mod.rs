@@ -125,7 +125,7 @@ impl Envelope {
         self.fields.len() == V2_FIELDS.len()
     }
 
-    /// A hosted room turn signs all its operations at once. Other Hosts sign the one that they call.
+    /// A hosted room turn signs all its operations at once. Other Hosts sign the one they call.
     pub fn is_for_a_whole_turn(&self) -> bool {
         matches!(self.field("allowed_operations"), Some(Field::Operations(all)) if all.len() > 1)
     }

@@ -90,7 +90,7 @@ impl Envelope {
     }
 
     /// The same delegation in the same version, for the next server. A v2 envelope is narrowed to
-    /// one operation, and expires no later than this one. A v1 envelope keeps its session and epoch.
+    /// one operation, and expires no later than this one. A v1 keeps its session and epoch.
     pub fn passed_on(&self, purpose: Purpose, key: &DigestKey, now: Time) -> Result<Value, Fault> {
         let Purpose { service, operation, requester, tenant } = purpose;
         let renewed = |(name, field): &(&str, Field)| {

@@ -82,7 +82,7 @@ impl Issuers {
         self.0.get(tenant).into_iter().flatten().filter(serves)
     }
 
-    /// `None` where no issuer serves, or for a bearer that is no JWT: a Host may add one of its own.
+    /// `None` where no issuer serves, or for a bearer that is no JWT: a Host may add its own.
     pub(super) async fn verify(
         &self,
         tenant: &Tenant,

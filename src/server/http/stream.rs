@@ -15,7 +15,7 @@ use crate::{
 
 type Last = Answer<Option<Reply>>;
 
-/// The work runs only while its caller reads. Dropping this stops it, unless it outlives its caller.
+/// Work runs only while its caller reads. Dropping this stops it, unless it outlives its caller.
 pub struct Talk {
     work: Option<BoxFuture<'static, Last>>,
     interim: mpsc::Receiver<Vec<u8>>,
@@ -44,7 +44,7 @@ impl Talk {
             {
                 (self.work, self.last) = (None, Some(last));
             }
-            // Only the work sends, and it has just had its turn, so there is nothing to wait for here.
+            // Only the work sends, and it has just had its turn, so there is nothing to wait for.
             let interim = self.interim.try_recv().ok().map(Said::Interim);
             interim.or_else(|| self.last.take().map(Said::Last)).map_or(Poll::Pending, Poll::Ready)
         })

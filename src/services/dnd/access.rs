@@ -66,7 +66,8 @@ impl Membership {
 
     pub fn save(&self, db: &mut Db, campaign: Uuid, principal: &str) -> Result<(), StoreError> {
         db.execute(
-            "INSERT INTO campaign_members (campaign, principal, role, grants) VALUES (?1, ?2, ?3, ?4)
+            "INSERT INTO campaign_members (campaign, principal, role, grants)
+             VALUES (?1, ?2, ?3, ?4)
              ON CONFLICT (campaign, principal) DO UPDATE SET role = ?3, grants = ?4",
             &[&campaign, &principal, &self.role, &Json(&self.grants)],
         )

@@ -23,7 +23,7 @@ const MOST_PENDING: usize = 1000;
 #[derive(Default)]
 pub struct Pins {
     pub approved: BTreeMap<String, Value>,
-    /// What a running gateway has seen and withheld. Some tools are listed only in a caller's session.
+    /// What a running gateway has seen and withheld. Some tools are listed only in a session.
     pub pending: BTreeMap<String, Value>,
 }
 
@@ -37,7 +37,8 @@ impl Pins {
 
     pub fn save(&self, db: &mut Db, tenant: &Tenant, upstream: &Slug) -> Result<(), StoreError> {
         let sql = "INSERT INTO pinned_upstreams (tenant, upstream, approved, pending)
-            VALUES (?1, ?2, ?3, ?4) ON CONFLICT (tenant, upstream) DO UPDATE SET approved = ?3, pending = ?4";
+            VALUES (?1, ?2, ?3, ?4)
+            ON CONFLICT (tenant, upstream) DO UPDATE SET approved = ?3, pending = ?4";
         db.execute(sql, &[tenant, upstream, &Json(&self.approved), &Json(&self.pending)]).map(drop)
     }
 

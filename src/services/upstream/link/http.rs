@@ -92,7 +92,7 @@ impl Session {
     }
 
     /// Modern servers send errors with many statuses. In a legacy session, any but 200 is about
-    /// the transport. A refused credential is the gateway's own trouble, and a redirect is no answer.
+    /// the transport. A refused credential is the gateway's trouble, and a redirect is no answer.
     fn is_an_answer(&self, frame: &Frame, status: StatusCode) -> bool {
         let Some(error) = frame.error.as_ref().filter(|_| !status.is_success()) else {
             return status.is_success() && frame.is_response();
