@@ -98,6 +98,21 @@ fn a_stateless_child_is_shared_and_an_answer_that_is_not_json_fails_its_call() {
 }
 
 #[test]
+fn a_child_in_use_is_not_given_up_for_another_principal() {
+    let gateway = with_child("max_sessions = 1");
+    let [first, second, third] = ["a", "b", "c"].map(|role| gateway.acting("child", role));
+    said(&first, "pid");
+    let own = said(&second, "pid");
+    let filter = json!({ "notifications": { "toolsListChanged": true } });
+    let mut listening = second.stream("subscriptions/listen", filter);
+    listening.next().unwrap();
+    third.call("pid", json!({})).refused("`max_sessions`");
+    assert_eq!(said(&second, "pid"), own);
+    drop(listening);
+    eventually("there is room", || third.call("pid", json!({})).is_ok().then_some(()));
+}
+
+#[test]
 fn pins_hold_for_the_child_that_would_run_the_call() {
     let gateway = with_child("");
     let client = gateway.acting("child", "any");

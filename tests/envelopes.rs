@@ -249,7 +249,7 @@ fn an_acting_character_must_be_the_requesters_own() {
     }
     roll(DM, &orc).ok();
     roll(PLAYER, &own).ok();
-    let record = gateway.records().pop().unwrap();
+    let record = gateway.record(|record| record["character"] == *own);
     assert_eq!(
         json!([
             record["requester"],

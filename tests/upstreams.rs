@@ -119,12 +119,35 @@ fn another_spelling_does_not_get_around_a_rule() {
 
 #[test]
 fn an_allow_must_fit_a_uri_as_every_server_would_read_it() {
-    let (mock, policy) = (Mock::new(Era::Modern), "[[allow]]\nresources = ['note://public/*.md']");
+    let mock = Mock::new(Era::Modern);
+    let policy = r#"
+        [[allow]]
+        resources = ["note://public/*.md", "a://day-??/*.txt", "b://h/*/open/*", "c://t?mode=read", "d://*"]
+        [[deny]]
+        resources = ["*.key"]
+        [[deny]]
+        when = "uri.startsWith('d://h/secret/')"
+    "#;
     let gateway = Gateway::with(&mock.config("notes"), &[("notes", policy)]);
     let client = gateway.acting("notes", "any");
     let read = |uri: &str| client.request("resources/read", json!({ "uri": uri }));
-    for uri in ["note://public/key?.md", "note://public/key#.md", "note://Public/a.md"] {
-        read(uri).refused("No rule allows");
+    for uri in [
+        "note://public/key?.md",
+        "note://public/key#.md",
+        "note://Public/a.md",
+        "a://day-01/key#.txt",
+        "b://h/./open/x",
+        "c://t?mode=write",
+        "d://h/a%23b/s.key#x",
+        "d://h//secret/x",
+        "d://H/./secret/x",
+    ] {
+        assert!(!read(uri).is_ok() && mock.seen("resources/read").is_empty(), "{uri}");
+    }
+    for uri in
+        ["note://public/C%23.md", "a://day-01/a.txt", "b://h/i/open/", "c://t?mode=read", "d://h/x"]
+    {
+        read(uri).ok();
     }
     read(&format!("note://public/{}.md", "a".repeat(9000))).refused("8192");
     read("note://public/a.md").ok();
@@ -161,10 +184,31 @@ fn a_condition_sees_only_values_of_the_types_that_the_schema_gives() {
     ] {
         client.call("move", json!({ "options": options })).refused(why);
     }
-    client.call("purge", json!({ "force": true })).refused("no tool takes the argument `forse`");
+    client
+        .call("purge", json!({ "force": true, "forse": false }))
+        .refused("no tool takes the argument `forse`");
     assert!(mock.seen("tools/call").is_empty());
     // What the condition does not read is the upstream's to judge.
     client.call("move", json!({ "options": { "force": false }, "note": 5 })).ok();
+}
+
+#[test]
+fn a_schema_can_refer_to_itself_and_narrow_a_type() {
+    let (mock, node) = (Mock::new(Era::Modern), json!({ "$ref": "#/$defs/Node%5Bint%5D" }));
+    let id = json!({ "type": "integer", "allOf": [{ "minimum": 1 }] });
+    let variant = json!({ "type": "object", "properties": { "id": id, "of": { "items": node } } });
+    mock.offer([json!({ "name": "find", "inputSchema": {
+        "properties": { "filter": node }, "$defs": { "Node[int]": { "anyOf": vec![variant; 4] } },
+    } })]);
+    let policy = "[[allow]]\nwhen = 'has(args.filter)'";
+    let gateway = Gateway::with(&mock.config("notes"), &[("notes", policy)]);
+    let client = gateway.acting("notes", "any");
+    let find = |id: Value| {
+        let filter = (0..12).fold(json!({ "id": id }), |inner, _| json!({ "of": [inner] }));
+        client.call("find", json!({ "filter": filter }))
+    };
+    find(json!(1)).ok();
+    find(json!("1")).refused("of.id` must be of type number");
 }
 
 #[test]

@@ -111,9 +111,7 @@ impl Condition {
         // `has(args.typo)` is false for every call, which would switch a deny off.
         let declared =
             schema.get("properties").and_then(Json::as_object).filter(|it| !it.is_empty());
-        let is_absent = |name: &&String| {
-            !sent.contains_key(*name) && declared.is_some_and(|it| !it.contains_key(*name))
-        };
+        let is_absent = |name: &&String| declared.is_some_and(|it| !it.contains_key(*name));
         if let Some(name) = read.iter().filter(is_absent).find(|name| !call.is_an_argument(name)) {
             return Err(format!("no tool takes the argument `{name}`"));
         }
@@ -123,10 +121,10 @@ impl Condition {
 
 /// The variables of one decision. Each is built once, and only if a condition needs it.
 pub struct Facts<'a> {
-    call: &'a dyn Call,
+    pub call: &'a dyn Call,
     /// The call's name, in the form that is judged.
     judged: &'a str,
-    standing: &'a Standing,
+    pub standing: &'a Standing,
     arguments: Option<Json>,
     context: Option<Context<'static, 'static>>,
     provided: Vec<&'static str>,

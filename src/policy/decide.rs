@@ -88,15 +88,25 @@ impl Policy {
         self.weigh(call, standing).map_err(|obstacle| advice::refusal(obstacle, call, standing))
     }
 
-    /// A deny beats an allow, and a condition that cannot be evaluated refuses the call wherever
-    /// its rule stands. One that needs arguments which are not known yet is in the caller's favour.
+    /// A URI must pass with its conditions reading it as it was sent, and in its plain form.
     fn weigh(&self, call: &dyn Call, standing: &Standing) -> Result<&Name, Obstacle<'_>> {
         let name = judged_name(call).ok_or(Obstacle::ClimbingUri)?;
-        let mut facts = Facts::new(call, &name, standing);
+        let rule = self.weigh_as(&name, Facts::new(call, &name, standing))?;
+        if call.area() == Area::Resource {
+            self.weigh_as(&name, Facts::new(call, &paths::plain_uri(&name), standing))?;
+        }
+        self.ceiling.iter().try_for_each(|ceiling| ceiling.weigh(call, standing).map(drop))?;
+        Ok(rule)
+    }
+
+    /// A deny beats an allow, and a condition that cannot be evaluated refuses the call wherever
+    /// its rule stands. One that needs arguments which are not known yet is in the caller's favour.
+    fn weigh_as(&self, name: &str, mut facts: Facts) -> Result<&Name, Obstacle<'_>> {
+        let Facts { call, standing, .. } = facts;
         let (mut allowed, mut unmet) = (None, None);
         let relevant =
             |rule: &&Rule| rule.covers_action(call.action()) && rule.applies_to(standing);
-        for rule in self.rules_for(call.area(), &name).filter(relevant) {
+        for rule in self.rules_for(call.area(), name).filter(relevant) {
             let holds = rule.when.as_ref().map_or(Ok(Some(true)), |when| when.holds(&mut facts));
             match (rule.effect, holds.map_err(|cause| Obstacle::Unevaluated(rule, cause))?) {
                 (Effect::Deny, Some(true)) => return Err(Obstacle::Denied(rule)),
@@ -105,9 +115,7 @@ impl Policy {
                 (Effect::Deny | Effect::Limit(_), _) => {}
             }
         }
-        let rule = allowed.ok_or(unmet.map_or(Obstacle::NoRule(self), Obstacle::Unmet))?;
-        self.ceiling.iter().try_for_each(|ceiling| ceiling.weigh(call, standing).map(drop))?;
-        Ok(rule)
+        allowed.ok_or(unmet.map_or(Obstacle::NoRule(self), Obstacle::Unmet))
     }
 
     /// Whether some call like this could be allowed: with its action, or with any if it has none.

@@ -18,7 +18,7 @@ pub use call::{Area, Call, Operation};
 pub use cases::{Case, Cases};
 pub use decide::{Permit, Policy};
 pub use load::{LoadError, Source};
-pub use paths::{decoded_uri, folded_uri, is_within};
+pub use paths::{decoded_uri, is_within};
 pub use spelling::folded;
 pub use standing::{CredentialKind, Name, Standing};
 pub use survey::{Considered, Doubt, Grid, Outlook};

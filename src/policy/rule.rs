@@ -4,7 +4,11 @@ use std::num::NonZero;
 
 use wildmatch::WildMatch;
 
-use super::{Area, CredentialKind, Name, Standing, condition::Condition, folded_uri};
+use super::{
+    Area, CredentialKind, Name, Standing,
+    condition::Condition,
+    paths::{bare_uri, folded_uri},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -42,12 +46,20 @@ impl Rule {
 
     /// Servers differ in what they make of a URI. An allow must fit every reading, and a deny any.
     fn fits_uri(&self, pattern: &WildMatch, uri: &str) -> bool {
-        let (written, bare) = (pattern.pattern(), uri.split(['?', '#']).next().unwrap_or(uri));
-        if self.effect == Effect::Allow {
-            return pattern.matches(uri) && (pattern.matches(bare) || written.contains(['?', '#']));
-        }
+        let (written, bare) = (pattern.pattern(), bare_uri(uri));
         let lenient = WildMatch::new(&folded_uri(&written));
-        pattern.matches(uri) || [uri, bare].iter().any(|uri| lenient.matches(&folded_uri(uri)))
+        let fits_folded = |uri: &str| lenient.matches(&folded_uri(uri));
+        if self.effect != Effect::Allow {
+            let unescaped = uri.replace("%23", "#").replace("%3F", "?");
+            return pattern.matches(uri)
+                || [uri, bare, bare_uri(&unescaped)].into_iter().any(fits_folded);
+        }
+        // A `?` in a pattern is a wildcard, or else the start of its own query.
+        let ends = written.match_indices(['?', '#']).map(|(at, _)| at).chain([written.len()]);
+        let mut paths = ends.filter_map(|end| written.get(..end));
+        pattern.matches(uri)
+            && paths.any(|path| WildMatch::new(path).matches(bare))
+            && (fits_folded(uri) || lenient.matches(&(folded_uri(uri) + "/")))
     }
 
     pub fn patterns_of(&self, area: Area) -> impl Iterator<Item = &WildMatch> {

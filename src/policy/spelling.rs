@@ -1,9 +1,12 @@
 //! Another server may read an argument otherwise than a condition does: `"5"` as 5, `Count` as
 //! `count`, or `"[1]"` as a list. Such a value is refused before a condition sees it.
 
+use std::collections::BTreeSet;
+
+use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
-/// How many schemas one value is compared with. A schema can refer to itself without end.
+/// How many schemas one value is compared with.
 const MOST_CHOICES: usize = 256;
 
 /// What is left of a name for a reader that ignores case, as Go's JSON reader does.
@@ -18,41 +21,63 @@ pub fn check(
     is_read: impl Fn(&str) -> bool,
 ) -> Result<(), String> {
     let members = arguments.iter().filter(|(name, _)| is_read(name));
-    Schema(schema).check_members("args", members, &Schema(schema).choices([schema]))
+    Choices::of(schema, [schema])?.check_members("args", members)
 }
 
-/// The root, which `$ref`s point into.
-struct Schema<'a>(&'a Value);
+/// The schemas that one value may follow, with all that they refer to or combine.
+struct Choices<'a> {
+    /// What `$ref`s point into.
+    root: &'a Value,
+    schemas: Vec<&'a Value>,
+    /// Empty if any will do.
+    types: Vec<&'a str>,
+}
 
-impl<'a> Schema<'a> {
-    fn check_value(
-        &self,
-        place: &str,
-        value: &Value,
-        schemas: impl IntoIterator<Item = &'a Value>,
-    ) -> Result<(), String> {
-        let choices = self.choices(schemas);
-        let declared: Vec<_> = choices.iter().flat_map(|choice| types(choice)).collect();
-        let is_open = choices.is_empty() || choices.iter().any(|choice| is_untyped(choice));
-        if !value.is_null() && !is_open && !declared.contains(&kind(value)) {
-            return Err(format!("`{place}` must be of type {}", declared.join(" or ")));
+impl<'a> Choices<'a> {
+    fn of(root: &'a Value, given: impl IntoIterator<Item = &'a Value>) -> Result<Self, String> {
+        let (mut waiting, mut schemas) = (Vec::from_iter(given), Vec::<&Value>::new());
+        while let Some(schema) = waiting.pop() {
+            if schemas.iter().any(|seen| std::ptr::eq(*seen, schema)) {
+                continue;
+            }
+            if schemas.len() == MOST_CHOICES {
+                return Err(format!(
+                    "the tool's schema has over {MOST_CHOICES} choices for one value"
+                ));
+            }
+            schemas.push(schema);
+            waiting.extend(under(schema, &["anyOf", "oneOf", "allOf"]));
+            if let Some(reference) = schema.get("$ref").and_then(Value::as_str) {
+                let decoded = percent_decode_str(reference).decode_utf8_lossy();
+                let target = decoded.strip_prefix('#').and_then(|pointer| root.pointer(pointer));
+                waiting.push(target.ok_or("the tool's schema has a `$ref` that leads outside it")?);
+            }
+        }
+        let untyped = schemas.iter().filter(|schema| types(schema).next().is_none());
+        let is_open =
+            untyped.flat_map(|schema| under(schema, &["anyOf", "oneOf"])).any(takes_anything);
+        let types =
+            BTreeSet::from_iter(schemas.iter().filter(|_| !is_open).flat_map(|it| types(it)));
+        Ok(Self { root, schemas, types: types.into_iter().collect() })
+    }
+
+    fn check(&self, place: &str, value: &Value) -> Result<(), String> {
+        let is_declared = |value: &Value| self.types.contains(&kind(value));
+        if !value.is_null() && !self.types.is_empty() && !is_declared(value) {
+            return Err(format!("`{place}` must be of type {}", self.types.join(" or ")));
         }
         match value {
-            Value::Object(members) => self.check_members(place, members.iter(), &choices),
+            _ if self.schemas.is_empty() => Ok(()),
+            Value::Object(members) => self.check_members(place, members.iter()),
             Value::Array(items) => {
-                let keywords =
-                    choices.iter().flat_map(|it| [it.get("items"), it.get("prefixItems")]);
-                let schemas = Vec::from_iter(keywords.flatten().flat_map(listed));
-                items
-                    .iter()
-                    .try_for_each(|item| self.check_value(place, item, schemas.iter().copied()))
+                let choices = Self::of(self.root, self.under(&["items", "prefixItems"]))?;
+                items.iter().try_for_each(|item| choices.check(place, item))
             }
-            Value::String(text) if text.trim_start().starts_with(['[', '{']) => {
-                let inner: Value = serde_json::from_str(text).unwrap_or_default();
-                match !inner.is_null() && declared.contains(&kind(&inner)) {
-                    true => Err(format!("`{place}` must not be JSON in a string")),
-                    false => Ok(()),
-                }
+            Value::String(text)
+                if text.trim_start().starts_with(['[', '{'])
+                    && serde_json::from_str(text).is_ok_and(|inner| is_declared(&inner)) =>
+            {
+                Err(format!("`{place}` must not be JSON in a string"))
             }
             _ => Ok(()),
         }
@@ -62,57 +87,42 @@ impl<'a> Schema<'a> {
         &self,
         place: &str,
         members: impl Iterator<Item = (&'v String, &'v Value)>,
-        choices: &[&'a Value],
     ) -> Result<(), String> {
-        let properties =
-            || choices.iter().filter_map(|choice| choice.get("properties")?.as_object());
+        let properties = Vec::from_iter(self.under(&["properties"]).filter_map(Value::as_object));
         for (name, value) in members {
-            let mut schemas = Vec::from_iter(properties().filter_map(|all| all.get(name)));
+            let mut schemas = Vec::from_iter(properties.iter().filter_map(|all| all.get(name)));
             if schemas.is_empty() {
-                let plain = folded(name);
-                if let Some(meant) = properties().flat_map(Map::keys).find(|it| folded(it) == plain)
-                {
+                let (plain, mut known) =
+                    (folded(name), properties.iter().flat_map(|all| all.keys()));
+                if let Some(meant) = known.find(|it| folded(it) == plain) {
                     return Err(format!("`{name}` must be spelt `{meant}`"));
                 }
-                schemas
-                    .extend(choices.iter().filter_map(|choice| choice.get("additionalProperties")));
+                schemas.extend(self.under(&["additionalProperties"]));
             }
-            self.check_value(&format!("{place}.{name}"), value, schemas)?;
+            Self::of(self.root, schemas)?.check(&format!("{place}.{name:.64}"), value)?;
         }
         Ok(())
     }
 
-    /// The schemas, and all that they refer to or combine.
-    fn choices(&self, schemas: impl IntoIterator<Item = &'a Value>) -> Vec<&'a Value> {
-        let (mut choices, mut next) = (Vec::from_iter(schemas), 0);
-        while let Some(&schema) = choices.get(next).filter(|_| next < MOST_CHOICES) {
-            let pointer = schema.get("$ref").and_then(|it| it.as_str()?.strip_prefix('#'));
-            choices.extend(pointer.and_then(|pointer| self.0.pointer(pointer)));
-            choices.extend(
-                COMBINERS.iter().filter_map(|keyword| schema.get(keyword)).flat_map(listed),
-            );
-            next += 1;
-        }
-        choices
+    fn under(&self, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
+        self.schemas.iter().flat_map(move |schema| under(schema, keywords))
     }
 }
 
-const COMBINERS: [&str; 3] = ["anyOf", "oneOf", "allOf"];
+/// What a schema holds under these keywords, each of which may be a list.
+fn under<'a>(schema: &'a Value, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
+    let held = keywords.iter().filter_map(|keyword| schema.get(keyword));
+    held.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice))
+}
 
 fn types(schema: &Value) -> impl Iterator<Item = &str> {
-    let named = schema.get("type").into_iter().flat_map(listed).filter_map(Value::as_str);
-    let values = schema.get("enum").into_iter().flat_map(listed).chain(schema.get("const"));
+    let named = under(schema, &["type"]).filter_map(Value::as_str);
     let named = named.map(|name| if name == "integer" { "number" } else { name });
-    named.chain(values.map(kind))
+    named.chain(under(schema, &["enum"]).chain(schema.get("const")).map(kind))
 }
 
-fn is_untyped(schema: &Value) -> bool {
-    types(schema).next().is_none()
-        && COMBINERS.iter().chain(&["$ref"]).all(|it| schema.get(it).is_none())
-}
-
-fn listed(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+fn takes_anything(schema: &Value) -> bool {
+    under(schema, &["type", "enum", "const", "$ref", "anyOf", "oneOf", "allOf"]).next().is_none()
 }
 
 fn kind(value: &Value) -> &str {

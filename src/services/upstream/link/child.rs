@@ -105,6 +105,10 @@ impl Child {
         self.0.waiting.lock().remove(&id);
     }
 
+    pub fn is_busy(&self) -> bool {
+        !self.0.waiting.lock().is_empty()
+    }
+
     pub fn is_running(&self) -> bool {
         !self.0.stopping.is_cancelled()
     }

@@ -127,9 +127,7 @@ impl Line {
             Some(room) => {
                 let turn = tokio::time::timeout(OPEN_TIMEOUT, room.acquire_owned());
                 let turn = ended.run_until_cancelled(turn).await.ok_or_else(given_up)?;
-                let full =
-                    || Failure::Unreachable("all its children are busy (`max_sessions`)".into());
-                Some(turn.ok().and_then(Result::ok).ok_or_else(full)?)
+                Some(turn.ok().and_then(Result::ok).ok_or(Failure::Full)?)
             }
             None => None,
         };

@@ -51,6 +51,8 @@ pub enum Failure {
     Lost(String),
     #[error("it answers HTTP {0}")]
     Status(StatusCode),
+    #[error("all its sessions are in use (`max_sessions`)")]
+    Full,
     /// The request did not run.
     #[error("it has ended its session")]
     SessionEnded,
@@ -190,6 +192,11 @@ impl Link {
         let answer = tokio::time::timeout(child::PATIENCE, self.ask(&probe)).await;
         child.set_suspect(!matches!(answer, Ok(Ok(_))));
         self.is_sound()
+    }
+
+    /// Whether it is a child with a request under way, which others may have to wait for.
+    pub fn is_busy(&self) -> bool {
+        matches!(&self.wire, Wire::Child(child) if child.is_busy())
     }
 
     /// Returns once a child has been reaped.

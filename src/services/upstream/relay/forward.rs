@@ -20,10 +20,11 @@ impl Turn {
         let (request, target) = (self.request(), self.target(self.permit.call().member)?);
         let response = match request.id.as_deref().filter(|_| !request.version.is_modern()) {
             // A modern caller cancels by hanging up.
-            None => self.call(target).await?,
+            None if !self.relay.is_bundle() => self.call(target).await?,
+            None => Box::pin(self.in_time(target, self.call(target))).await?,
             Some(id) => {
-                let sessions = &self.relay.sessions;
-                Box::pin(sessions.cancellable(self.call_id(id), self.call(target))).await??
+                let call = Box::pin(self.in_time(target, self.call(target)));
+                self.relay.sessions.cancellable(self.call_id(id), call).await??
             }
         };
         Ok(self.reply(response.map(|result| self.wrap_handles(target, result))))
@@ -36,7 +37,8 @@ impl Turn {
         }
         let outgoing = self.prepare(target, routed.definition.clone()).await?;
         self.docket.record_before_sending();
-        let response = self.ask_in_time(target, &outgoing).await?;
+        let response =
+            self.ask(target, &outgoing).await.map_err(|it| target.upstream.failed(&it))?;
         let code = response.as_ref().err().and_then(|error| error.read("code"));
         if code == Some(Code::HEADER_MISMATCH) && outgoing.method == Method::CallTool {
             return Box::pin(self.call_with_new_headers(target, &outgoing, response)).await;
@@ -45,17 +47,12 @@ impl Turn {
     }
 
     /// A bundle's deadline is that of its most patient upstream, so each keeps its own here.
-    async fn ask_in_time(
+    pub async fn in_time<T>(
         &self,
         target: Target<'_>,
-        outgoing: &Outgoing<'_>,
-    ) -> Result<Response, Refusal> {
-        let (asking, own) = (self.ask(target, outgoing), target.upstream.settings().timeout());
-        let asked = match self.relay.is_bundle() {
-            true => Box::pin(self.docket.within(own, asking)).await?,
-            false => asking.await,
-        };
-        asked.map_err(|failure| target.upstream.failed(&failure))
+        work: impl Future<Output = Result<T, Refusal>>,
+    ) -> Result<T, Refusal> {
+        self.docket.within(target.upstream.settings().timeout(), work).await?
     }
 
     /// An upstream that refuses the headers has not run the call. Its schema may have changed.
@@ -71,7 +68,7 @@ impl Turn {
         if outgoing.headers == sent.headers {
             return Ok(refusal);
         }
-        self.ask_in_time(target, &outgoing).await
+        self.ask(target, &outgoing).await.map_err(|failure| target.upstream.failed(&failure))
     }
 
     pub async fn prepare(
@@ -114,8 +111,10 @@ impl Turn {
         let (upstream, tool) = (target.upstream, &self.permit.call().subject);
         let approved = upstream.approved().await?;
         if approved.is_some() {
-            let sight =
-                async { upstream.sight(&self.line(target, self.session()).await?, tool).await };
+            let deadline = self.docket.deadline(upstream.settings().timeout()).into_std();
+            let sight = async {
+                upstream.sight(&self.line(target, self.session()).await?, tool, deadline).await
+            };
             definition = Box::pin(sight).await.map_err(|failure| upstream.failed(&failure))?;
         }
         match &definition {

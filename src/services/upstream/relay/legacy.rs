@@ -1,5 +1,7 @@
 //! What a legacy caller sends about its session, or about a call that is under way in it.
 
+use futures_util::TryFutureExt;
+
 use super::{
     bridge,
     sessions::{CallId, Owner},
@@ -21,8 +23,8 @@ impl Turn {
         let Some(line) = self.own_line(target).await.map_err(failed)? else {
             return Ok(self.reply(self.unserved()));
         };
-        let response =
-            self.ask(target, &self.prepare(target, None).await?).await.map_err(failed)?;
+        let outgoing = self.prepare(target, None).await?;
+        let response = self.in_time(target, self.ask(target, &outgoing).map_err(failed)).await?;
         let is_subscribed = request.method == Method::Subscribe && response.is_ok();
         line.note_subscription(&request.name, is_subscribed);
         Ok(self.reply(response))

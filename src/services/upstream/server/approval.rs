@@ -27,13 +27,15 @@ impl Upstream {
         &self,
         line: &Arc<Line>,
         tool: &str,
+        deadline: Instant,
     ) -> Result<Option<Arc<Definition>>, Failure> {
         let mut sight = line.tools.lock().await;
         let recent = sight.as_ref().filter(|(seen_at, _)| seen_at.elapsed() < FRESH);
         if let Some(definition) = recent.and_then(|(_, tools)| tools.get(tool)) {
             return Ok(Some(definition.clone()));
         }
-        let tools = self.read_list(line, Shelf::Tools).await?.into_iter();
+        let patience = deadline.saturating_duration_since(Instant::now());
+        let tools = self.read_list(line, Shelf::Tools, patience).await?.into_iter();
         let (_, tools) =
             sight.insert((Instant::now(), tools.map(|it| (it.name.clone(), it)).collect()));
         Ok(tools.get(tool).cloned())

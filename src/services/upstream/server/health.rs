@@ -67,6 +67,10 @@ impl Upstream {
     /// The log gets the cause, which may name an address. The caller learns whether the call ran.
     pub fn failed(&self, failure: &Failure) -> Refusal {
         let (tenant, upstream) = &self.id;
+        if let Failure::Full = failure {
+            let message = format!("The upstream `{upstream}` is busy: {failure}.");
+            return Kind::Busy.because(message).retry_in(5).by("max_sessions");
+        }
         if self.watch.note(Health::Down) | self.watch.is_news(&failure.to_string()) {
             tracing::error!(%tenant, %upstream, "has failed: {failure}");
         }

@@ -114,8 +114,10 @@ impl Upstream {
         }
         let Personal { lines, room, .. } = &mut *personal;
         if !lines.contains_key(who) && lines.len() >= self.settings().max_sessions() {
-            let oldest = lines.values().map(|(used_at, _)| *used_at).min();
-            lines.retain(|_, (used_at, _)| Some(*used_at) != oldest);
+            let spare = lines.iter().filter(|(_, (_, line))| !is_in_use(line));
+            let (oldest, _) =
+                spare.min_by_key(|(_, (used_at, _))| *used_at).ok_or(Failure::Full)?;
+            lines.remove(&oldest.clone());
         }
         let lease = Lease { room: Some(room.clone()), ..Lease::default() };
         let new =
@@ -126,10 +128,13 @@ impl Upstream {
     }
 
     fn tidy(&self) {
-        // A line that a stream holds is in use, however long ago it was asked for.
-        self.personal.lock().lines.retain(|_, (used_at, line)| {
-            used_at.elapsed() < SESSION_IDLE || Arc::strong_count(line) > 1
-        });
+        let lines = &mut self.personal.lock().lines;
+        lines.retain(|_, (used_at, line)| used_at.elapsed() < SESSION_IDLE || is_in_use(line));
         self.access.pool.iter().flatten().for_each(|pool| pool.tidy());
     }
+}
+
+/// Whether a stream holds it, or a call is under way on it.
+fn is_in_use(line: &Arc<Line>) -> bool {
+    Arc::strong_count(line) > 1 || line.current().is_some_and(|link| link.is_busy())
 }

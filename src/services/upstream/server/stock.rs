@@ -50,7 +50,8 @@ impl Upstream {
 
     /// Reads a whole list now. What it no longer holds is forgotten.
     pub async fn fetch(&self, shelf: Shelf) -> Result<Vec<Arc<Definition>>, Failure> {
-        let (stock, fetched) = (self.stock(shelf), self.read_list(&self.shared, shelf).await);
+        let (stock, fetched) =
+            (self.stock(shelf), self.read_list(&self.shared, shelf, PAGE_TIMEOUT).await);
         if let Ok(all) = &fetched {
             let (mut listed, now) =
                 (stock.listed.lock(), all.iter().map(|it| it.name.clone()).collect());
@@ -97,12 +98,14 @@ impl Upstream {
         &self,
         line: &Arc<Line>,
         shelf: Shelf,
+        patience: Duration,
     ) -> Result<Vec<Arc<Definition>>, Failure> {
         let (link, mut params, mut all) = (line.open().await?, Fields::default(), Vec::new());
         for _ in 0..MOST_PAGES {
-            let deadline = tokio::time::Instant::now() + PAGE_TIMEOUT;
+            let deadline = tokio::time::Instant::now() + patience;
             let list = Outgoing {
-                deadline: Some(deadline),
+                // A child that takes one request at a time is not stalled for being busy.
+                deadline: (!link.is_busy()).then_some(deadline),
                 params,
                 ..line.own_request(shelf.method(), "")
             };
@@ -114,7 +117,7 @@ impl Upstream {
                     error.text("message").unwrap_or_default()
                 )),
                 Ok(Err(failure)) => Err(failure.to_string()),
-                Err(_) => Err(format!("it sends no list within {PAGE_TIMEOUT:?}")),
+                Err(_) => Err(format!("it sends no list within {patience:?}")),
             };
             let page = page.map_err(Failure::Unreachable)?;
             all.extend(self.catalog(shelf).learn(shelf, &page));
