@@ -85,16 +85,8 @@ pub fn named(gateway: &Gateway, tenant: &Tenant, service: &Slug, roles: &[Role])
     let wiring = gateway.wiring();
     let upstreams =
         wiring.served(tenant, service.as_str()).into_iter().flat_map(|it| it.relay.upstreams());
-    let policies = upstreams.filter_map(|upstream| {
-        let name = upstream.settings().name.as_str();
-        policy_files::compile(
-            &gateway.endpoint(tenant, name).ok()?,
-            &policy_files::path(gateway, tenant, name),
-            name,
-        )
-        .ok()
-    });
-    let known = Vec::from_iter(policies.flat_map(|policy| policy.roles));
+    let names = upstreams.map(|upstream| upstream.settings().name.as_str());
+    let known = Vec::from_iter(names.flat_map(|name| policy_files::roles(gateway, tenant, name)));
     for role in roles.iter().filter(|role| !known.is_empty() && !known.contains(role)) {
         output::note(format_args!(
             "No rule names the role `{role}`. The policy knows: {}.",

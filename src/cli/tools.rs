@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Context, output::line, upstreams};
-use crate::server::Gateway;
+use crate::{json::one_or_many, server::Gateway};
 
 #[derive(clap::Args)]
 pub struct Tools {
@@ -74,7 +74,7 @@ fn print_arguments(schema: &Schema, parent: &str) -> anyhow::Result<()> {
     for (name, property) in &schema.properties {
         let inner = Schema::deserialize(property).unwrap_or_default();
         let kind = property.get("enum").or(property.get("type")).unwrap_or(&Value::Null);
-        let kinds = kind.as_array().map_or(std::slice::from_ref(kind), Vec::as_slice);
+        let kinds = one_or_many(kind);
         let kinds = kinds.iter().filter_map(Value::as_str).filter(|kind| *kind != "null");
         let kinds = Vec::from_iter(kinds).join("|");
         let required = if schema.required.contains(name) { ", required" } else { "" };

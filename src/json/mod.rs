@@ -74,3 +74,8 @@ pub fn is_object(value: &RawValue) -> bool {
 pub fn is_null(value: &RawValue) -> bool {
     value.get() == "null"
 }
+
+/// The items of a list, or else the value itself.
+pub fn one_or_many(value: &serde_json::Value) -> &[serde_json::Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}

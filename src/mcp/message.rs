@@ -15,6 +15,15 @@ pub enum Body {
 }
 
 impl Body {
+    /// What stands for a legacy session's `GET` or `DELETE`.
+    pub fn about_the_session(method: Method) -> Self {
+        Self::One(Ok(Request::bare(method, Version::November2025).into()))
+    }
+
+    pub fn opens_a_session(&self) -> bool {
+        self.request().is_some_and(|request| request.method == Method::Initialize)
+    }
+
     /// Its request, if it is just one.
     pub fn request(&self) -> Option<&Request> {
         if let Self::One(Ok(Message::Request(request))) = self { Some(request) } else { None }

@@ -104,9 +104,7 @@ impl Policy {
     fn weigh_as(&self, name: &str, mut facts: Facts) -> Result<&Name, Obstacle<'_>> {
         let Facts { call, standing, .. } = facts;
         let (mut allowed, mut unmet) = (None, None);
-        let relevant =
-            |rule: &&Rule| rule.covers_action(call.action()) && rule.applies_to(standing);
-        for rule in self.rules_for(call.area(), name).filter(relevant) {
+        for rule in self.rules_bearing_on(call, name, standing) {
             let holds = rule.when.as_ref().map_or(Ok(Some(true)), |when| when.holds(&mut facts));
             match (rule.effect, holds.map_err(|cause| Obstacle::Unevaluated(rule, cause))?) {
                 (Effect::Deny, Some(true)) => return Err(Obstacle::Denied(rule)),
@@ -162,6 +160,17 @@ impl Policy {
         std::iter::successors(Some(self), |policy| policy.ceiling.as_deref())
     }
 
+    /// The rules that cover the call, under its judged `name`, and apply to this caller.
+    pub(super) fn rules_bearing_on<'a>(
+        &'a self,
+        call: &dyn Call,
+        name: &str,
+        standing: &Standing,
+    ) -> impl Iterator<Item = &'a Rule> {
+        let rules = self.rules_for(call.area(), name);
+        rules.filter(|rule| rule.covers_action(call.action()) && rule.applies_to(standing))
+    }
+
     pub(super) fn rules_for<'a>(
         &'a self,
         area: Area,
@@ -201,13 +210,9 @@ impl<C: Call> Permit<C> {
     /// The lowest limit on calls like this one, and the rule that sets it.
     pub fn rate(&self) -> Option<(NonZero<u32>, &Name)> {
         let Self { call, standing, .. } = self;
-        let rules = self.policy.rules_for(call.area(), call.name());
+        let rules = self.policy.rules_bearing_on(call, call.name(), standing);
         let limits = rules.filter_map(|rule| match rule.effect {
-            Effect::Limit(rate)
-                if rule.covers_action(call.action()) && rule.applies_to(standing) =>
-            {
-                Some((rate, &rule.id))
-            }
+            Effect::Limit(rate) => Some((rate, &rule.id)),
             _ => None,
         });
         limits.min_by_key(|(rate, _)| *rate)

@@ -6,6 +6,8 @@ use std::collections::BTreeSet;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
+use crate::json::one_or_many;
+
 /// How many schemas one value is compared with.
 const MOST_CHOICES: usize = 256;
 
@@ -111,8 +113,7 @@ impl<'a> Choices<'a> {
 
 /// What a schema holds under these keywords, each of which may be a list.
 fn under<'a>(schema: &'a Value, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
-    let held = keywords.iter().filter_map(|keyword| schema.get(keyword));
-    held.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice))
+    keywords.iter().filter_map(|keyword| schema.get(keyword)).flat_map(one_or_many)
 }
 
 fn types(schema: &Value) -> impl Iterator<Item = &str> {

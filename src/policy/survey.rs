@@ -78,12 +78,8 @@ impl Policy {
         let (name, mut conditions) = (judged_name(call).unwrap_or_default(), BTreeSet::new());
         for policy in self.layers() {
             let of = |effect| -> Vec<_> {
-                let relevant = |rule: &&Rule| {
-                    rule.effect == effect
-                        && rule.covers_action(call.action())
-                        && rule.applies_to(standing)
-                };
-                let rules = policy.rules_for(call.area(), &name).filter(relevant);
+                let rules = policy.rules_bearing_on(call, &name, standing);
+                let rules = rules.filter(|rule| rule.effect == effect);
                 rules.map(|rule| rule.when.as_ref().map(|when| when.source.as_str())).collect()
             };
             let (allows, denials) = (of(Effect::Allow), of(Effect::Deny));

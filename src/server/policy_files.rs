@@ -14,7 +14,7 @@ use crate::{
     files::read_text,
     gate::Endpoint,
     identity::Tenant,
-    policy::{Policy, Source},
+    policy::{Name, Policy, Source},
 };
 
 pub const CASES_SUFFIX: &str = ".test.toml";
@@ -101,6 +101,13 @@ pub fn name(tenant: &Tenant, service: &str) -> String {
 
 pub fn path(gateway: &Gateway, tenant: &Tenant, service: &str) -> PathBuf {
     gateway.home.path.join(name(tenant, service))
+}
+
+/// The roles that the tenant's file for `service` knows. None if it is missing or broken.
+pub fn roles(gateway: &Gateway, tenant: &Tenant, service: &str) -> Vec<Name> {
+    let endpoint = gateway.endpoint(tenant, service);
+    let policy = endpoint.and_then(|it| compile(&it, &path(gateway, tenant, service), service));
+    policy.map(|policy| policy.roles).unwrap_or_default()
 }
 
 pub fn compile(endpoint: &Endpoint, path: &Path, name: &str) -> anyhow::Result<Policy> {

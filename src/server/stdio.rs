@@ -11,7 +11,7 @@ use tokio::{
 use super::{Gateway, stop_signal};
 use crate::{
     gate::{Arrival, Endpoint, dialect},
-    mcp::{self, Body, Method, Reply, Request, Trace, Version},
+    mcp::{self, Body, Method, Reply, Trace},
 };
 
 /// Beyond this many open requests, the next line waits to be read.
@@ -62,15 +62,14 @@ async fn read(endpoint: &Endpoint, arrival: Arc<Arrival>, output: Output) -> any
 
 /// After `initialize`, it goes on to write what the session's upstreams say unasked.
 async fn answer(endpoint: Endpoint, arrival: Arc<Arrival>, body: Body) {
-    let opens_a_session =
-        body.request().is_some_and(|request| request.method == Method::Initialize);
+    let opens_a_session = body.opens_a_session();
     let reply = endpoint.answer(&arrival, body, &Trace::default()).await.body;
     if let (Some(reply), Some(output)) = (reply, &arrival.outlet) {
         output.send(reply.json).await.ok();
     }
     if opens_a_session && arrival.session.lock().is_some() {
-        let stream = Request::bare(Method::OpenStream, Version::November2025).into();
-        endpoint.answer(&arrival, Body::One(Ok(stream)), &Trace::default()).await;
+        let stream = Body::about_the_session(Method::OpenStream);
+        endpoint.answer(&arrival, stream, &Trace::default()).await;
     }
 }
 

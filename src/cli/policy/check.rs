@@ -89,13 +89,10 @@ async fn check_file(gateway: &Gateway, path: &Path) -> anyhow::Result<()> {
 fn unknown_roles(gateway: &Gateway, tenant: &Tenant, endpoint: &Endpoint) -> Vec<Doubt> {
     let (wiring, issuers) = (gateway.wiring(), gateway.gate.issuers());
     let Some(upstream) = wiring.upstream(tenant, endpoint.name()) else { return Vec::new() };
-    let known_roles = |name: &str| {
-        let endpoint = gateway.endpoint(tenant, name).ok()?;
-        Some(super::load(gateway, tenant, &endpoint, None).ok()?.roles.clone())
-    };
     // An issuer's roles may be meant for another upstream.
     let names = wiring.upstreams().map(|it| it.settings().name.as_str());
-    let anywhere = Vec::from_iter(names.filter_map(known_roles).flatten());
+    let anywhere =
+        Vec::from_iter(names.flat_map(|name| policy_files::roles(gateway, tenant, name)));
     let issuers = issuers.serving(tenant, &endpoint.profile.audience).map(|it| &it.settings);
     let mapped =
         issuers.flat_map(|it| it.roles.iter().flatten().chain(&it.scopes)).map(|(_, role)| role);

@@ -19,6 +19,7 @@ use uuid::Uuid;
 use super::{Audience, Principal, Tenant};
 use crate::{
     clock::{SignedDuration, Time},
+    json::one_or_many,
     keyring::Digest,
     policy::Name,
     refusal::{Kind, Refusal},
@@ -231,9 +232,7 @@ fn text<'a>(claims: &'a Claims, path: &str) -> Option<&'a str> {
 
 /// One string, or each of a list.
 fn values<'a>(claims: &'a Claims, path: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-    let items =
-        |value: &'a Value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    claim(claims, path).into_iter().flat_map(items).filter_map(Value::as_str)
+    claim(claims, path).into_iter().flat_map(one_or_many).filter_map(Value::as_str)
 }
 
 fn refused(why: &str) -> Refusal {

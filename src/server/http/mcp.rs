@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     gate::{Answer, Arrival, Endpoint},
-    mcp::{self, Accept, Body, Code, Format, Method, Mirrors, Reply, RpcError, Trace, Version},
+    mcp::{self, Accept, Body, Code, Format, Method, Mirrors, Reply, RpcError, Trace},
     refusal::Refusal,
 };
 
@@ -47,8 +47,6 @@ impl Head<'_> {
         guard::check_origin(gateway, headers)?;
         let (tenant, endpoint) = place.find(gateway)?;
         let session = Mirrors(headers).value(Mirrors::SESSION).filter(|_| endpoint.relays());
-        let about_the_session =
-            |method| Body::One(Ok(mcp::Request::bare(method, Version::November2025).into()));
         let body = match self.parts.method {
             Verb::POST => {
                 if let Some(response) = self.unfit() {
@@ -62,9 +60,9 @@ impl Head<'_> {
                 return Ok(pages::connect(place.service, self.parts));
             }
             Verb::GET if session.is_some() && self.accept.names(Format::EventStream) => {
-                about_the_session(Method::OpenStream)
+                Body::about_the_session(Method::OpenStream)
             }
-            Verb::DELETE if session.is_some() => about_the_session(Method::EndSession),
+            Verb::DELETE if session.is_some() => Body::about_the_session(Method::EndSession),
             _ => {
                 let mut response =
                     refuse(StatusCode::METHOD_NOT_ALLOWED, "Send MCP messages with POST.");
@@ -101,7 +99,7 @@ impl Head<'_> {
         body: Body,
     ) -> Response {
         let (headers, (outlet, interim)) = (&self.parts.headers, mpsc::channel(1));
-        let opens_a_session = body.request().is_some_and(|it| it.method == Method::Initialize);
+        let opens_a_session = body.opens_a_session();
         // To the legacy revisions, hanging up is not cancelling.
         let outlives_its_caller = self.parts.method == Verb::POST
             && body.request().is_none_or(|it| !it.version.is_modern());
