@@ -2,11 +2,17 @@
 
 use std::{borrow::Cow, fmt::Display, sync::Arc};
 
+use serde::Serialize;
+use strum::{IntoStaticStr, VariantArray};
+
+use crate::json::Fields;
+
 /// A message may quote the caller's input, so its length needs a limit of its own.
 const MESSAGE_CHARS: usize = 600;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Kind {
     /// The credential is missing, unknown or wrong.
     Unauthenticated,
@@ -14,17 +20,10 @@ pub enum Kind {
     /// The credential was good once; a fresh one will work.
     Expired,
     OneCredential,
-    PinRequired,
     Locked,
     Forbidden,
-    NotAuthor,
-    NotReader,
-    KeeperOnly,
-    HiddenNotAllowed,
-    GuestNotSupported,
     WrongPhase,
     Invalid,
-    InvalidLink,
     UnknownTool,
     /// A cursor, task, state or other parameter that names nothing.
     InvalidParams,
@@ -43,6 +42,56 @@ pub enum Kind {
     UpstreamAway,
     UpstreamFailed,
     Internal,
+
+    // OnlyWorlds' own codes, which its clients branch on.
+    AlreadyMember,
+    BadKey,
+    CharacterHidden,
+    CharacterPlayed,
+    CharacterTaken,
+    ContentLengthRequired,
+    EmptyBody,
+    Exists,
+    FieldNotVisible,
+    FileTooLarge,
+    FilesFull,
+    Gone,
+    GuestNotSupported,
+    HandoverRefused,
+    HiddenNotAllowed,
+    IdempotencyError,
+    InvalidLink,
+    KeeperOnly,
+    KnownOfNotWritable,
+    LensHidden,
+    LensIsTemplate,
+    MediaUnavailable,
+    NotALens,
+    NotAuthor,
+    NotCoBuilder,
+    NotProposed,
+    NotReader,
+    OwnProposal,
+    OwnerOnly,
+    PinRequired,
+    PlayerRoleFixed,
+    ProposedOnly,
+    QuotaExceeded,
+    ReadAsOwnerOnly,
+    ResyncRequired,
+    ReviewMarkEmpty,
+    ServedTrimmedNotWritable,
+    StaleProposal,
+    StorageFull,
+    TicketExpired,
+    TicketInvalid,
+    TicketRequired,
+    TicketUsed,
+    TooManyOpen,
+    UnsupportedType,
+    ViewAsOwnerOnly,
+    WorldFull,
+    WriteFailed,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -57,6 +106,8 @@ struct Details {
     rule: Option<Cow<'static, str>>,
     retry_after: Option<u64>,
     roles: Vec<Arc<str>>,
+    reason: Option<&'static str>,
+    facts: Fields,
 }
 
 impl Kind {
@@ -72,6 +123,8 @@ impl Kind {
             rule: None,
             retry_after: None,
             roles: Vec::new(),
+            reason: None,
+            facts: Fields::default(),
         }))
     }
 }
@@ -109,6 +162,26 @@ impl Refusal {
     pub fn for_want_of(mut self, roles: Vec<Arc<str>>) -> Self {
         self.0.roles = roles;
         self
+    }
+
+    /// Tells apart the causes of one kind, for a client that must act on which it is.
+    pub fn for_reason(mut self, reason: &'static str) -> Self {
+        self.0.reason = Some(reason);
+        self
+    }
+
+    /// Adds something that helps the caller recover, such as the state that it missed.
+    pub fn showing(mut self, name: &str, fact: impl Serialize) -> Self {
+        self.0.facts.set(name, fact);
+        self
+    }
+
+    pub fn reason(&self) -> Option<&'static str> {
+        self.0.reason
+    }
+
+    pub fn facts(&self) -> &Fields {
+        &self.0.facts
     }
 
     pub fn roles_wanted(&self) -> &[Arc<str>] {

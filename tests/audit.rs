@@ -29,9 +29,9 @@ fn every_decision_leaves_a_record_with_its_rule() {
         ["host add", "allowed", null],
         ["account create", "allowed", null],
         ["create_world", "allowed", "built-in account.toml:3"],
-        ["create_element", "allowed", "built-in worlds.toml:11"],
-        ["get_element", "allowed", "built-in worlds.toml:7"],
-        ["get_element", "allowed", "built-in worlds.toml:7"],
+        ["create_element", "allowed", "built-in worlds.toml:22"],
+        ["get_element", "allowed", "built-in worlds.toml:12"],
+        ["get_element", "allowed", "built-in worlds.toml:12"],
         ["create_element", "refused", "wrong PIN"],
         ["create_element", "refused", "no credential"],
     ]);
@@ -116,9 +116,10 @@ fn no_secret_or_argument_reaches_the_database_the_trail_or_the_log() {
     table.client.key(&key).call("dnd_dice_roll", table.dice("d6")).ok();
     assert!(gateway.server.process.terminate());
 
-    let files = std::fs::read_dir(gateway.home.path().join("data")).unwrap();
-    let read = |file: std::io::Result<std::fs::DirEntry>| {
-        String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).into_owned()
+    let files = walkdir::WalkDir::new(gateway.home.path().join("data")).into_iter().flatten();
+    let files = files.filter(|entry| entry.file_type().is_file());
+    let read = |file: walkdir::DirEntry| {
+        String::from_utf8_lossy(&std::fs::read(file.path()).unwrap()).into_owned()
     };
     let written = files.map(read).collect::<String>() + &gateway.server.log();
     assert!(written.contains("Tidewater") && written.contains("list_elements"));

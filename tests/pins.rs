@@ -77,7 +77,7 @@ fn a_credential_opens_only_its_own_door() {
         assert_eq!(stranger.get("").error(), (401, json!("invalid_credentials")));
     }
     assert_eq!(world.account.key(&world.key).get("").error(), (400, json!("one_credential")));
-    world.owner.call("get_me", json!({})).refused("Unknown tool: 'get_me'");
+    world.owner.call("delete_element", json!({})).refused("Unknown tool: 'delete_element'");
     // What needs no key is not failed by a bad one.
     world.mcp.key("stale").call("list_element_types", json!({})).ok();
 }

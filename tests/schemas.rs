@@ -20,7 +20,7 @@ fn assert_no_bare_booleans(schema: &Value) {
 #[test]
 fn every_schema_has_the_plain_form_that_hosts_need() {
     let gateway = Gateway::new();
-    for (path, count) in [("/mcp", 9), ("/dnd/mcp", 10)] {
+    for (path, count) in [("/mcp", 18), ("/dnd/mcp", 10)] {
         let tools = tools(&gateway.client(path));
         assert!(tools.len() == count && each(&json!(tools), "name").is_sorted());
         for tool in tools {
@@ -50,6 +50,15 @@ fn real_arguments_results_and_errors_fit_their_schemas() {
         table.character(json!({ "name": "Isa" })),
         &table.id,
     );
+    let isa = owner.create("character", json!({ "name": "Isa" }));
+    owner.create("event", json!({ "name": "Flood", "characters": [isa] }));
+    let zone = |element| json!({ "type": "zone", "element": element });
+    let note = json!({ "name": "note.txt", "kind": "txt", "size": 2 });
+    let file = owner.api().post(&format!("/law/{law}/files"), note).json;
+    Client::new(text(&file["upload_url"]))
+        .bearer(&text(&file["ticket"]))
+        .send("POST", "", "hi")
+        .ok();
     let campaign = |view| json!({ "view": view, "payload": { "campaign_id": id } });
     let guard = |name: &str, revision, rest| {
         merged(json!({ "campaign_id": id, name: revision, "idempotency_key": unique() }), rest)
@@ -68,6 +77,20 @@ fn real_arguments_results_and_errors_fit_their_schemas() {
         ),
         (&owner, "update_element", json!({ "type": "law", "id": law, "fields": { "date": 3 } })),
         (&owner, "edit_links", json!({ "type": "law", "id": law, "field": "zones", "add": [] })),
+        (&owner, "get_me", json!({})),
+        (&owner, "count_elements", json!({})),
+        (&owner, "search_elements", json!({ "query": "toll" })),
+        (&owner, "get_changes", json!({})),
+        (&owner, "get_draught", json!({ "id": isa })),
+        (&owner, "get_draught", json!({ "id": isa, "compact": false, "policy": { "since": "0" } })),
+        (&owner, "list_files", json!({ "type": "law", "id": law })),
+        (&owner, "read_file", json!({ "file_id": file["file_id"] })),
+        (&owner, "get_image_upload_ticket", json!({})),
+        (
+            &owner,
+            "bulk_apply",
+            json!({ "items": [zone(json!({ "name": "Fen" })), zone(json!({}))] }),
+        ),
         (&dm, "campaign_create", json!({ "name": "Second", "idempotency_key": "k" })),
         (&dm, "campaign_query", json!({ "limit": 1 })),
         (&dm, "campaign_query", campaign("get")),

@@ -169,7 +169,7 @@ fn a_guest_narrates_only_as_itself() {
     let (guest, other) = (world.seat("guest"), world.seat("guest"));
     let tell = |rest| guest.mcp.try_create("narrative", merged(json!({ "name": "Tale" }), rest));
     assert_eq!(tell(json!({})).data()["narrator"], guest.character);
-    tell(json!({ "narrator": other.character })).refused("its own Character");
+    tell(json!({ "narrator": other.character })).refused("your own Character");
     let outside = guest.mcp.create("collective", json!({ "name": "Theirs" }));
     tell(json!({ "collectives": [outside] })).refused("does not list your Character");
 
@@ -178,7 +178,7 @@ fn a_guest_narrates_only_as_itself() {
         .post(&world.path("/seats"), json!({ "name": "A", "role": "guest", "character": "none" }))
         .json;
     let faceless = world.mcp.key(&text(&faceless["key"])).pin(&text(&faceless["pin"]));
-    faceless.try_create("narrative", json!({ "name": "Tale" })).refused("needs a Character");
+    faceless.try_create("narrative", json!({ "name": "Tale" })).refused("need a Character");
 }
 
 #[test]

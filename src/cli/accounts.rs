@@ -121,7 +121,7 @@ fn find(change: &mut Change, account: &str) -> anyhow::Result<Uuid> {
 
 fn new_token(change: &mut Change, account: Uuid) -> anyhow::Result<Value> {
     change.concerns(account);
-    let token = accounts::mint_token(change.db, change.ring, change.tenant, account)?;
+    let token = accounts::mint_token(change.db, change.ring, change.tenant, account, "")?;
     Ok(json!({ "id": account, "token": token.secret }))
 }
 
@@ -129,8 +129,8 @@ fn remove(change: &mut Change, account: &str) -> anyhow::Result<Value> {
     let id = find(change, account)?;
     for world in registry::of_account(change.db, change.tenant, id)? {
         ensure!(world.owner != id, "it owns the world {}. See `loregate world remove`", world.id);
-        if let Some(member) = members::of_account(change.db, world.id, id)? {
-            members::remove(change.db, world.id, &member)?;
+        if let Some(member) = members::of_account(change.db, world.key, id)? {
+            members::remove(change.db, &world, &member)?;
         }
     }
     accounts::remove(change.db, id)?;

@@ -1,17 +1,17 @@
 //! `member`.
 
-use anyhow::{Context as _, ensure};
+use anyhow::Context as _;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::Context;
 use crate::{
-    identity::{Tenant, accounts, keys::Scope},
+    identity::{Tenant, accounts},
     json::Text,
     keyring::KeyRing,
     server::Change,
     services::worlds::{
-        members::{self, Member, MemberKind, Role},
+        members::{self, Member, Role},
         registry::{self, World},
     },
     store::Db,
@@ -58,22 +58,22 @@ impl Command {
             Self::List { world } => {
                 let list = move |db: &mut Db, _: &KeyRing, tenant: &Tenant| {
                     let world = registry::find(db, tenant, world)?;
-                    Ok(members::list(db, world.id)?.iter().map(row).collect())
+                    Ok(members::list(db, world.key)?.iter().map(row).collect())
                 };
                 home.read(&tenant, list).await
             }
             Self::SetRole { world, member, role } => {
                 let set = move |change: &mut Change| {
-                    let member = target(change, world, member)?;
-                    members::set_role(change.db, world, &member, role)?;
+                    let (world, member) = target(change, world, member)?;
+                    members::set_role(change.db, world.key, &member, role)?;
                     Ok(row(&Member { role, ..member }))
                 };
                 home.change(&tenant, "member set-role", set).await
             }
             Self::Remove { world, member } => {
                 let remove = move |change: &mut Change| {
-                    let member = target(change, world, member)?;
-                    members::remove(change.db, world, &member)?;
+                    let (world, member) = target(change, world, member)?;
+                    members::remove(change.db, &world, &member)?;
                     Ok(json!({ "removed": member.id }))
                 };
                 home.change(&tenant, "member remove", remove).await
@@ -84,16 +84,16 @@ impl Command {
 }
 
 pub fn find(db: &mut Db, world: &World, id: Uuid) -> anyhow::Result<Member> {
-    members::find(db, world.id, id)?.context("there is no such member. See `loregate member list`")
+    members::find(db, world.key, id)?.context("there is no such member. See `loregate member list`")
 }
 
-fn target(change: &mut Change, world: Uuid, id: Uuid) -> anyhow::Result<Member> {
+fn target(change: &mut Change, world: Uuid, id: Uuid) -> anyhow::Result<(World, Member)> {
     change.concerns(id);
     let world = registry::find(change.db, change.tenant, world)?;
-    find(change.db, &world, id)
+    find(change.db, &world, id).map(|member| (world, member))
 }
 
-fn row(Member { id, kind, role, account, sponsor, name, plays }: &Member) -> Value {
+fn row(Member { id, kind, role, account, sponsor, name, plays, .. }: &Member) -> Value {
     json!({
         "id": id, "kind": kind, "role": role, "name": name,
         "account": account, "sponsor": sponsor, "character": plays,
@@ -103,25 +103,14 @@ fn row(Member { id, kind, role, account, sponsor, name, plays }: &Member) -> Val
 fn add(change: &mut Change, world: Uuid, account: &str, role: Role) -> anyhow::Result<Value> {
     let world = registry::find(change.db, change.tenant, world)?;
     let account = accounts::find(change.db, change.tenant, account)?;
-    ensure!(account.id != world.owner, "`{}` owns this world", account.name);
-    let mut member = Member { account: Some(account.id), ..Member::new(MemberKind::Person, role) };
-    if role == Role::Guest {
-        // Account names are not shown to other members.
-        members::give_character(change.db, world.id, &mut member, "Guest")?;
-    }
-    members::add(change.db, world.id, &member)?;
+    let member = members::add_person(change.db, &world, account.id, role)?;
     change.concerns(member.id);
     Ok(row(&member))
 }
 
 fn add_player(change: &mut Change, world: Uuid, name: &str) -> anyhow::Result<Value> {
     let world = registry::find(change.db, change.tenant, world)?;
-    let mut player =
-        Member { name: Some(name.into()), ..Member::new(MemberKind::Player, Role::Guest) };
-    members::give_character(change.db, world.id, &mut player, name)?;
-    members::add(change.db, world.id, &player)?;
-    let key =
-        world.mint_key(change.db, change.ring, &world.grant(Some(&player), Scope::Read), name)?;
+    let (player, key) = world.add_player(change.db, change.ring, name, None)?;
     change.concerns(player.id);
-    Ok(json!({ "id": player.id, "character": player.plays, "key": key.secret }))
+    Ok(json!({ "id": player.id, "character": player.plays, "key": key }))
 }

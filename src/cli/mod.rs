@@ -13,6 +13,7 @@ mod roles;
 mod serve;
 mod tenants;
 mod tools;
+mod transfer;
 mod upstreams;
 mod worlds;
 

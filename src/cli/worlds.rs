@@ -4,7 +4,7 @@ use anyhow::ensure;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Context, from_environment, members};
+use super::{Context, from_environment, members, transfer};
 use crate::{
     identity::{
         accounts,
@@ -26,6 +26,23 @@ pub enum Command {
     },
     /// List the worlds
     List,
+    /// Turn a world's switches on or off
+    Set {
+        world: Uuid,
+        /// Let anyone read it, with no key. `false` also retires its demo keys
+        #[arg(long, value_name = "BOOL")]
+        public: Option<bool>,
+        /// Hold agent seats' writes for a keeper
+        #[arg(long, value_name = "BOOL")]
+        proposals: Option<bool>,
+        /// Let an agent seat narrate only as its own Character
+        #[arg(long, value_name = "BOOL")]
+        narrator_rule: Option<bool>,
+    },
+    /// Make a world from an export file or a world folder, and show a write key to it
+    Import(transfer::Import),
+    /// Write a world out, with its hidden elements marked
+    Export(transfer::Export),
     /// Mint a key to a world
     Key(NewKey),
     /// Take on a 10-digit key: the owner's legacy key, or a demo key, 0000000000 to 0000000009,
@@ -63,11 +80,19 @@ pub struct NewKey {
 }
 
 impl Command {
-    pub(super) async fn run(
-        self,
-        Context { home, tenant, out, .. }: Context,
-    ) -> anyhow::Result<()> {
+    pub(super) async fn run(self, context: Context) -> anyhow::Result<()> {
+        let (home, tenant, out) = (&context.home, context.tenant.clone(), context.out);
         match self {
+            Self::Import(import) => import.run(context).await,
+            Self::Export(export) => export.run(context).await,
+            Self::Set { world, public, proposals, narrator_rule } => {
+                let set = move |change: &mut Change| {
+                    change.concerns(world);
+                    let world = registry::find(change.db, change.tenant, world)?;
+                    Ok(world.switch(change.db, public, narrator_rule, proposals)?)
+                };
+                out.show(home.change(&tenant, "world set", set).await?)
+            }
             Self::Create { name, owner } => {
                 let create = move |change: &mut Change| create(change, &name, &owner);
                 out.show(home.change(&tenant, "world create", create).await?)

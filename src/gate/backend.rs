@@ -3,8 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
+use http::StatusCode;
 
-use super::{Docket, Policies, dialect::Dialect, layers::Permitted};
+use super::{
+    Docket, Policies,
+    builtin::{Resource, Route},
+    dialect::Dialect,
+    layers::Permitted,
+};
 use crate::{
     identity::{
         Audience, Caller, Need,
@@ -71,6 +77,8 @@ pub struct Fixed {
     pub instructions: &'static str,
     /// The array of `tools/list`.
     pub tools: Raw,
+    pub resources: &'static [Resource],
+    pub routes: Vec<Arc<Route>>,
     /// The test cases of the built-in policy.
     pub policy_cases: &'static str,
 }
@@ -96,10 +104,23 @@ pub struct Data {
     /// The campaign revision that this very call, or the one that it repeats, committed.
     pub committed_revision: Option<i64>,
     pub receipt: Option<Raw>,
+    pub delivery: Delivery,
+}
+
+/// What REST says about a result, beside its body.
+#[derive(Default)]
+pub struct Delivery {
+    /// In place of the route's usual one.
+    pub status: Option<StatusCode>,
+    pub etag: Option<String>,
+    pub is_replay: bool,
+    /// Says so to caches, beside the `no-store` that every answer has.
+    pub is_private: bool,
 }
 
 impl From<Raw> for Data {
     fn from(json: Raw) -> Self {
-        Self { json, revision: None, committed_revision: None, receipt: None }
+        let (revision, committed_revision, receipt, delivery) = <_>::default();
+        Self { json, revision, committed_revision, receipt, delivery }
     }
 }

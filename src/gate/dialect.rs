@@ -2,10 +2,11 @@
 
 use http::StatusCode;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use strum::VariantArray;
 
 use crate::{
+    json::Fields,
     mcp::{Code, Method, Request, RpcError},
     refusal::{Kind, Refusal},
 };
@@ -46,18 +47,12 @@ impl<'a> From<&'a Refusal> for ToolError<'a> {
 fn explain(refusal: &Refusal) -> Explained<'_> {
     use Kind::*;
     let (code, retryable, recovery) = match refusal.kind() {
-        Unauthenticated | KeyRevoked | OneCredential | PinRequired => {
+        Unauthenticated | KeyRevoked | OneCredential | PinRequired | TicketRequired
+        | TicketInvalid | TicketExpired | TicketUsed => {
             ("authorization_denied", false, "Send a valid credential, made for this call.")
         }
         Expired => ("authorization_denied", true, "Sign a fresh envelope and send the call again."),
-        Forbidden | NotAuthor | NotReader | KeeperOnly | HiddenNotAllowed | GuestNotSupported => {
-            ("authorization_denied", false, "Ask for the access that the message names.")
-        }
         WrongPhase => ("invalid_request", false, "Wait for a phase that allows this call."),
-        Invalid | InvalidLink | InvalidParams | HeaderMismatch | UnknownTool | NotFound
-        | IdConflict | TooLarge => {
-            ("invalid_request", false, "Correct the request as the message says.")
-        }
         StaleRevision => {
             ("stale_revision", true, "Read the current revision and send the call again.")
         }
@@ -65,11 +60,19 @@ fn explain(refusal: &Refusal) -> Explained<'_> {
         UnknownSession => ("expired_handle", true, "Send `initialize` again."),
         Cancelled => ("cancelled", false, "Read before you send it again: it may have run."),
         UpstreamFailed => ("unavailable", false, "Read before you send it again: it may have run."),
-        RateLimited | Locked => ("rate_limited", true, "Wait, and send the call again."),
-        TimedOut | Busy | UpstreamAway => {
+        RateLimited | Locked | QuotaExceeded => {
+            ("rate_limited", true, "Wait, and send the call again.")
+        }
+        TimedOut | Busy | UpstreamAway | MediaUnavailable | WriteFailed => {
             ("unavailable", true, "Send the call again, with the same idempotency key.")
         }
         Internal => ("internal_error", false, "Tell the operator."),
+        ResyncRequired => ("expired_handle", true, "Read the feed again, with no cursor."),
+        FilesFull | StorageFull => ("invalid_request", false, "Remove something to make room."),
+        kind if classify(kind).0 == StatusCode::FORBIDDEN => {
+            ("authorization_denied", false, "Ask for the access that the message names.")
+        }
+        _ => ("invalid_request", false, "Correct the request as the message says."),
     };
     Explained { code, message: refusal.message(), retryable, recovery }
 }
@@ -77,50 +80,95 @@ fn explain(refusal: &Refusal) -> Explained<'_> {
 /// The HTTP status, and the REST envelope's `type` and `code`.
 fn classify(kind: Kind) -> (StatusCode, &'static str, &'static str) {
     use {Kind::*, StatusCode as Status};
-    let forbidden = |code| (Status::FORBIDDEN, "permission_error", code);
-    let invalid = |status, code| (status, "invalid_request", code);
+    let own: &str = kind.into();
+    let invalid = |status| (status, "invalid_request", own);
+    let unknown_caller = |code| (Status::UNAUTHORIZED, "authentication_error", code);
     match kind {
-        Unauthenticated | Expired => {
-            (Status::UNAUTHORIZED, "authentication_error", "invalid_credentials")
+        Unauthenticated | Expired => unknown_caller("invalid_credentials"),
+        KeyRevoked | TicketRequired | TicketInvalid | TicketExpired | TicketUsed => {
+            unknown_caller(own)
         }
-        KeyRevoked => (Status::UNAUTHORIZED, "authentication_error", "key_revoked"),
-        Forbidden | WrongPhase => forbidden("permission_error"),
-        NotAuthor => forbidden("not_author"),
-        NotReader => forbidden("not_reader"),
-        KeeperOnly => forbidden("keeper_only"),
-        HiddenNotAllowed => forbidden("hidden_not_allowed"),
-        GuestNotSupported => forbidden("guest_not_supported"),
-        OneCredential => invalid(Status::BAD_REQUEST, "one_credential"),
-        InvalidLink => invalid(Status::BAD_REQUEST, "invalid_link"),
-        PinRequired => invalid(Status::CONFLICT, "pin_required"),
-        IdConflict => invalid(Status::CONFLICT, "id_conflict"),
-        StaleRevision => invalid(Status::PRECONDITION_FAILED, "precondition_failed"),
+        Forbidden | WrongPhase => (Status::FORBIDDEN, "permission_error", "permission_error"),
+        NotAuthor | NotReader | KeeperOnly | OwnerOnly | NotCoBuilder | HiddenNotAllowed
+        | GuestNotSupported | ViewAsOwnerOnly | ReadAsOwnerOnly | ProposedOnly | OwnProposal
+        | StorageFull | FilesFull => (Status::FORBIDDEN, "permission_error", own),
+        OneCredential | InvalidLink | BadKey | EmptyBody => invalid(Status::BAD_REQUEST),
+        PinRequired | IdConflict | ResyncRequired | StaleProposal | AlreadyMember | Exists => {
+            invalid(Status::CONFLICT)
+        }
+        IdempotencyError => (Status::CONFLICT, own, own),
+        ContentLengthRequired => invalid(Status::LENGTH_REQUIRED),
+        FileTooLarge => invalid(Status::PAYLOAD_TOO_LARGE),
+        UnsupportedType => invalid(Status::UNSUPPORTED_MEDIA_TYPE),
+        StaleRevision => (Status::PRECONDITION_FAILED, "invalid_request", "precondition_failed"),
         Invalid | InvalidParams | HeaderMismatch | Cancelled => {
-            invalid(Status::UNPROCESSABLE_ENTITY, "invalid_request")
+            (Status::UNPROCESSABLE_ENTITY, "invalid_request", "invalid_request")
         }
+        KnownOfNotWritable
+        | ServedTrimmedNotWritable
+        | ReviewMarkEmpty
+        | NotProposed
+        | FieldNotVisible
+        | TooManyOpen
+        | CharacterHidden
+        | CharacterPlayed
+        | CharacterTaken
+        | PlayerRoleFixed
+        | WorldFull
+        | NotALens
+        | LensIsTemplate
+        | LensHidden
+        | HandoverRefused => invalid(Status::UNPROCESSABLE_ENTITY),
         NotFound | UnknownTool | UnknownSession | ExpiredHandle => {
             (Status::NOT_FOUND, "not_found", "not_found")
         }
+        Gone => (Status::GONE, "not_found", own),
         Locked => (Status::TOO_MANY_REQUESTS, "rate_limited", "rate_limited"),
         RateLimited => (Status::TOO_MANY_REQUESTS, "rate_limited", "too_many_requests"),
+        QuotaExceeded => (Status::TOO_MANY_REQUESTS, "rate_limited", own),
         TooLarge => (Status::PAYLOAD_TOO_LARGE, "api_error", "payload_too_large"),
-        TimedOut => (Status::REQUEST_TIMEOUT, "api_error", "timed_out"),
+        TimedOut => (Status::REQUEST_TIMEOUT, "api_error", own),
         UpstreamAway | UpstreamFailed => (Status::BAD_GATEWAY, "api_error", "upstream_failed"),
+        WriteFailed => (Status::BAD_GATEWAY, "api_error", own),
         Busy => (Status::SERVICE_UNAVAILABLE, "api_error", "server_busy"),
+        MediaUnavailable => (Status::SERVICE_UNAVAILABLE, "api_error", own),
         Internal => (Status::INTERNAL_SERVER_ERROR, "api_error", "api_error"),
     }
 }
 
-pub fn rest(refusal: &Refusal) -> (StatusCode, Value) {
-    let (status, kind, code) = classify(refusal.kind());
-    let (message, param, doc_url) =
-        (refusal.message(), refusal.param(), format!("{ERRORS_PAGE}#{code}"));
-    (
-        status,
-        json!({ "error": {
-            "type": kind, "code": code, "message": message, "param": param, "doc_url": doc_url,
-        } }),
-    )
+/// What a REST envelope holds under `error`.
+#[derive(Serialize, schemars::JsonSchema)]
+pub struct RestError {
+    #[serde(skip)]
+    pub status: StatusCode,
+    r#type: &'static str,
+    pub code: &'static str,
+    message: String,
+    param: Option<String>,
+    doc_url: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'static str>,
+}
+
+impl From<&Refusal> for RestError {
+    fn from(refusal: &Refusal) -> Self {
+        let (status, r#type, code) = classify(refusal.kind());
+        let (message, param) = (refusal.message().into(), refusal.param().map(String::from));
+        let (doc_url, reason) = (format!("{ERRORS_PAGE}#{code}"), refusal.reason());
+        Self { status, r#type, code, message, param, doc_url, reason }
+    }
+}
+
+#[derive(Serialize, schemars::JsonSchema)]
+pub struct RestEnvelope<'a> {
+    error: RestError,
+    #[serde(flatten)]
+    facts: &'a Fields,
+}
+
+pub fn rest(refusal: &Refusal) -> (StatusCode, String) {
+    let envelope = RestEnvelope { error: refusal.into(), facts: refusal.facts() };
+    (envelope.error.status, serde_json::to_string(&envelope).unwrap_or_default())
 }
 
 /// Each REST code, with its status and what to do about it.
@@ -169,7 +217,12 @@ impl Dialect {
 
 /// For a request that was read. Clients drop a connection on an HTTP error, so a refusal travels
 /// with one only if the transport must act on it.
-pub fn rpc_reply(refusal: &Refusal, is_challenged: bool) -> RpcError {
+pub fn rpc_reply(request: &Request, refusal: &Refusal, is_challenged: bool) -> RpcError {
+    if request.method == Method::ReadResource && refusal.kind() == Kind::NotFound {
+        let is_modern = request.version.is_modern();
+        let code = if is_modern { Code::INVALID_PARAMS } else { Code::NO_SUCH_RESOURCE };
+        return RpcError::new(code, refusal.message()).with_data(json!({ "uri": request.name }));
+    }
     let is_for_the_caller = matches!(
         refusal.kind(),
         Kind::Forbidden | Kind::TimedOut | Kind::Cancelled | Kind::Invalid

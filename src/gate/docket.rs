@@ -29,8 +29,10 @@ pub struct Arrival {
     pub door: Door,
     /// The tool that the caller says it is. It is written beside edits, and grants nothing.
     pub client: Option<String>,
-    /// The URL of `/api/v2` as a REST caller reached it.
-    pub api_base: Option<String>,
+    /// Whether the caller says that it is an AI.
+    pub declares_agent: bool,
+    /// The gateway's origin as this caller reached it.
+    pub origin: Option<String>,
     /// The `Mcp-Param-*` headers. `None` where the transport has no headers.
     pub mirrored: Option<HeaderMap>,
     /// The legacy session that the caller names, or that `initialize` has just opened.
@@ -48,10 +50,20 @@ impl Arrival {
             address: None,
             door: Door::Mcp,
             client: None,
-            api_base: None,
+            declares_agent: false,
+            origin: None,
             mirrored: None,
             session: Mutex::default(),
             outlet: None,
+        }
+    }
+
+    /// Where this tenant's paths start, for a caller who came by `origin` or else by no socket.
+    pub fn site(&self, usual_origin: &str) -> String {
+        let origin = self.origin.as_deref().unwrap_or(usual_origin);
+        match self.tenant == Tenant::default_tenant() {
+            true => origin.into(),
+            false => format!("{origin}/t/{}", self.tenant),
         }
     }
 }
@@ -133,9 +145,9 @@ impl Docket {
         let (Arrival { tenant, presented, .. }, audience) =
             (&*self.arrival, &self.profile.audience);
         let (verifier, request) = (&self.gate.verifier, &self.request);
-        let credential =
-            verifier.identify(tenant, audience, presented, request.envelope.as_deref()).await?;
-        verifier.admit(tenant, audience, presented, &credential, request, Need::Optional).await?;
+        let (envelope, need) = (request.envelope.as_deref(), Need::Optional);
+        let credential = verifier.identify(tenant, audience, presented, envelope, need).await?;
+        verifier.admit(tenant, audience, presented, &credential, request, need).await?;
         Ok(Caller { tenant: tenant.clone(), credential })
     }
 

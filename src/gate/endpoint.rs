@@ -1,6 +1,6 @@
 //! A guarded service, as the transports see it: messages in, replies out.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 use serde_json::json;
@@ -8,6 +8,7 @@ use tower::ServiceExt;
 
 use super::{
     Arrival, Budget, Challenge, Data, Docket, Fixed, Gate, Outcome, Profile, Stack,
+    builtin::{Resource, Route, resource},
     dialect::{self, Dialect, ToolError},
 };
 use crate::{
@@ -58,6 +59,10 @@ impl Endpoint {
 
     pub fn name(&self) -> &str {
         &self.profile.audience.service
+    }
+
+    pub fn routes(&self) -> &[Arc<Route>] {
+        self.profile.fixed.as_ref().map_or(&[], |fixed| &fixed.routes)
     }
 
     /// Whether it may have sessions and streams.
@@ -119,7 +124,10 @@ impl Endpoint {
                 return Answer::plain(Some(Reply::error(id.as_deref(), &error)));
             }
         };
-        let unserved = if self.relays() { request.lacking() } else { beyond_tools(&request) };
+        let unserved = match &self.profile.fixed {
+            Some(fixed) => unserved(fixed, &request),
+            None => request.lacking(),
+        };
         if let Some(error) = unserved {
             return Answer::plain(request.id.map(|id| Reply::error(Some(&id), &error)));
         }
@@ -139,6 +147,11 @@ impl Endpoint {
     }
 
     fn data(&self, request: &Request, data: &Data) -> Option<Reply> {
+        if request.method == Method::ReadResource {
+            let (uri, text) = (&request.name, data.json.get());
+            let contents = json!([{ "uri": uri, "mimeType": resource::MEDIA_TYPE, "text": text }]);
+            return self.reply(request, Listing::of(request, "contents", contents, 0));
+        }
         let meta = |receipt| ReceiptMeta { sagasmith_auth_context_receipt: receipt };
         self.reply(request, ToolResult::success(&data.json, data.receipt.as_deref().map(meta)))
     }
@@ -146,7 +159,7 @@ impl Endpoint {
     fn refusal(&self, request: &Request, refusal: &Refusal, is_challenged: bool) -> Option<Reply> {
         let dialect = self.profile.dialect;
         if is_challenged || !dialect.is_tool_error(request, refusal) {
-            let error = dialect::rpc_reply(refusal, is_challenged);
+            let error = dialect::rpc_reply(request, refusal, is_challenged);
             return Some(Reply::error(request.id.as_deref(), &error));
         }
         let structured = (dialect == Dialect::SagaSmith).then(|| ToolError::from(refusal));
@@ -155,12 +168,23 @@ impl Endpoint {
     }
 
     fn description(&self, request: &Request) -> Option<Reply> {
-        let Fixed { instructions, tools, .. } = self.profile.fixed.as_ref()?;
-        let capabilities = json!({ "tools": {} });
+        let Fixed { instructions, tools, resources, .. } = self.profile.fixed.as_ref()?;
+        let capabilities = match resources {
+            [] => json!({ "tools": {} }),
+            _ => json!({ "tools": {}, "resources": {} }),
+        };
+        let resources = |name, are_templates| {
+            let listed = resources.iter().filter(|it| it.is_template() == are_templates);
+            let listed = Vec::from_iter(listed.map(Resource::listing));
+            self.reply(request, Listing::of(request, name, listed, CACHE_MILLISECONDS))
+        };
         let handshake = match request.method {
             Method::ListTools => {
-                return self.reply(request, Listing { tools, caching: Caching::of(request) });
+                return self
+                    .reply(request, Listing::of(request, "tools", tools, CACHE_MILLISECONDS));
             }
+            Method::ListResources => return resources("resources", false),
+            Method::ListTemplates => return resources("resourceTemplates", true),
             Method::Initialize => json!({
                 "protocolVersion": request.version, "capabilities": capabilities,
                 "serverInfo": self.profile.server, "instructions": instructions,
@@ -189,21 +213,27 @@ impl Endpoint {
     }
 }
 
-/// A built-in service has one page of tools, and nothing else.
-fn beyond_tools(request: &Request) -> Option<RpcError> {
-    match request.method {
-        Method::ListTools if request.params.has("cursor") => Some(dialect::rpc(
-            &Kind::InvalidParams.because("Unknown cursor: the list has one page."),
-        )),
-        Method::ListTools | Method::CallTool => None,
-        method if method.is_handshake() => None,
-        method => Some(RpcError::unknown_method(method.as_str(), request.version)),
+/// A built-in service has one page of tools, perhaps one of resources, and nothing else.
+fn unserved(fixed: &Fixed, request: &Request) -> Option<RpcError> {
+    let is_served = match request.method {
+        Method::ListTools | Method::CallTool => true,
+        Method::ListResources | Method::ListTemplates | Method::ReadResource => {
+            !fixed.resources.is_empty()
+        }
+        method => method.is_handshake(),
+    };
+    if !is_served {
+        return Some(RpcError::unknown_method(request.method.as_str(), request.version));
     }
+    let unknown = || Kind::InvalidParams.because("Unknown cursor: the list has one page.");
+    let is_listing = request.method.name_key().is_none() && !request.method.is_handshake();
+    (is_listing && request.params.has("cursor")).then(|| dialect::rpc(&unknown()))
 }
 
 #[derive(Serialize)]
-struct Listing<'a> {
-    tools: &'a RawValue,
+struct Listing<T> {
+    #[serde(flatten)]
+    items: BTreeMap<&'static str, T>,
     #[serde(flatten)]
     caching: Option<Caching>,
 }
@@ -215,12 +245,11 @@ struct Caching {
     cache_scope: &'static str,
 }
 
-impl Caching {
-    fn of(request: &Request) -> Option<Self> {
-        request
-            .version
-            .is_modern()
-            .then_some(Self { ttl_ms: CACHE_MILLISECONDS, cache_scope: "private" })
+impl<T> Listing<T> {
+    fn of(request: &Request, name: &'static str, items: T, ttl_ms: u64) -> Self {
+        let caching = Caching { ttl_ms, cache_scope: "private" };
+        let caching = request.version.is_modern().then_some(caching);
+        Self { items: [(name, items)].into(), caching }
     }
 }
 

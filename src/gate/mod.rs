@@ -16,7 +16,7 @@ mod step;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-pub use backend::{Backend, Data, Fixed, Outcome, Profile};
+pub use backend::{Backend, Data, Delivery, Fixed, Outcome, Profile};
 pub use challenge::Challenge;
 pub use docket::{Arrival, Docket, Door};
 pub use endpoint::{Answer, Endpoint};

@@ -101,11 +101,12 @@ impl Rates {
         &self,
         docket: &Docket,
         caller: &Caller,
+        name: &str,
         rate: NonZero<u32>,
     ) -> Result<(), Refusal> {
         let new = || Arc::new(Meter::new("per_minute", rate));
         let meter = self.tools.lock().entry(rate).or_insert_with(new).clone();
-        let tool = format!("{} {:.200}", docket.profile.audience.service, docket.request.name);
+        let tool = format!("{} {name:.200}", docket.profile.audience.service);
         meter.charge(&(who(caller), tool), &mut docket.notes().budget)
     }
 

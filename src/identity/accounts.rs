@@ -47,10 +47,20 @@ pub fn create(db: &mut Db, tenant: &Tenant, name: &str) -> Result<Uuid, Refusal>
          ON CONFLICT DO NOTHING",
         &[&id, tenant, &name, &Time::now()],
     )?;
-    match added {
-        0 => Err(Kind::IdConflict.because(format!("An account named `{name}` already exists."))),
-        _ => Ok(id),
-    }
+    if added == 0 { Err(taken(name)) } else { Ok(id) }
+}
+
+pub fn rename(db: &mut Db, tenant: &Tenant, account: Uuid, name: &str) -> Result<(), Refusal> {
+    let renamed = db.execute(
+        "UPDATE accounts SET name = ?3 WHERE id = ?2
+             AND NOT EXISTS (SELECT 1 FROM accounts WHERE tenant = ?1 AND name = ?3 AND id <> ?2)",
+        &[tenant, &account, &name],
+    )?;
+    if renamed == 0 { Err(taken(name)) } else { Ok(()) }
+}
+
+fn taken(name: &str) -> Refusal {
+    Kind::IdConflict.because(format!("An account named `{name}` already exists.")).about("name")
 }
 
 pub fn mint_token(
@@ -58,10 +68,11 @@ pub fn mint_token(
     ring: &KeyRing,
     tenant: &Tenant,
     account: Uuid,
+    name: &str,
 ) -> Result<Minted, Refusal> {
     let grant =
         Grant { holder: Some(account), ..Grant::new(KeyKind::Token, SERVICE, principal(account)) };
-    keys::mint(db, ring, tenant, &grant, "")
+    keys::mint(db, ring, tenant, &grant, name)
 }
 
 /// Finds an account by id or by name.

@@ -35,9 +35,15 @@ pub enum Need {
     Nothing,
     /// No credential, or a good one.
     Optional,
+    /// A read by a key, by an account token or by nobody. The service decides what each gets.
+    Visit,
+    /// A read by a key or an account token.
+    Belong,
     Read,
     /// A read that tests the credential: any PIN that is sent gets checked.
     Confirm,
+    /// A read for a member's key, and a write for any other.
+    Propose,
     Write,
 }
 

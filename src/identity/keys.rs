@@ -204,8 +204,14 @@ pub fn list(db: &mut Db, tenant: &Tenant) -> Result<Vec<Key>, StoreError> {
     db.rows(&format!("{SELECT} WHERE tenant = ?1 ORDER BY created_at, id"), &[tenant])
 }
 
-pub fn of_world(db: &mut Db, world: Uuid) -> Result<Vec<Key>, StoreError> {
-    db.rows(&format!("{SELECT} WHERE world = ?1 ORDER BY created_at, id"), &[&world])
+pub fn of_world(db: &mut Db, tenant: &Tenant, world: Uuid) -> Result<Vec<Key>, StoreError> {
+    let sql = format!("{SELECT} WHERE world = ?1 AND tenant = ?2 ORDER BY created_at, id");
+    db.rows(&sql, &[&world, tenant])
+}
+
+pub fn tokens_of(db: &mut Db, account: Uuid) -> Result<Vec<Key>, StoreError> {
+    let sql = format!("{SELECT} WHERE holder = ?1 AND kind = ?2 ORDER BY created_at, id");
+    db.rows(&sql, &[&account, &KeyKind::Token])
 }
 
 /// Fails if the key has been revoked or forgotten.
@@ -230,10 +236,15 @@ pub fn revoke(db: &mut Db, key: &Key) -> Result<(), StoreError> {
 }
 
 /// Forgets the keys of a world: those of one member, or all of them.
-pub fn forget(db: &mut Db, world: Uuid, member: Option<Uuid>) -> Result<(), StoreError> {
+pub fn forget(
+    db: &mut Db,
+    tenant: &Tenant,
+    world: Uuid,
+    member: Option<Uuid>,
+) -> Result<(), StoreError> {
     db.execute(
-        "DELETE FROM keys WHERE world = ?1 AND (?2 IS NULL OR member = ?2)",
-        &[&world, &member],
+        "DELETE FROM keys WHERE world = ?1 AND tenant = ?3 AND (?2 IS NULL OR member = ?2)",
+        &[&world, &member, tenant],
     )?;
     db.change_rights()
 }

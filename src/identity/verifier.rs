@@ -78,6 +78,7 @@ impl Verifier {
         audience: &Audience,
         presented: &Presented,
         envelope: Option<&RawValue>,
+        need: Need,
     ) -> Result<Credential, Refusal> {
         if let Some(envelope) = envelope.filter(|_| audience.envelope_target.is_some()) {
             return self.delegation(tenant, envelope).await.map(Credential::Envelope);
@@ -95,8 +96,12 @@ impl Verifier {
                 Ok::<_, StoreError>(key.map(Arc::new))
             }
         };
-        let key =
-            self.keys.get(digest, load).await?.filter(|key| key.grant.service == audience.service);
+        let takes_tokens = matches!(need, Need::Visit | Need::Belong) && presented.key.is_none();
+        let fits = |key: &Arc<Key>| {
+            key.grant.service == audience.service
+                || (takes_tokens && key.grant.kind == KeyKind::Token)
+        };
+        let key = self.keys.get(digest, load).await?.filter(fits);
         key.map(Credential::Key).ok_or_else(|| unknown_key(audience))
     }
 
@@ -176,6 +181,11 @@ impl Verifier {
                 "This key is suspended after repeated PIN locks. Its owner can lift that.";
             return Err(Kind::Forbidden.because(message).by("suspended key"));
         }
+        let need = match (need, key.grant.member) {
+            (Need::Propose, Some(_)) => Need::Read,
+            (Need::Propose, None) => Need::Write,
+            (need, _) => need,
+        };
         if need == Need::Write && key.grant.scope == Scope::Read {
             let message = "This key is read-only and cannot write to this world.";
             return Err(Kind::Forbidden.because(message).by("read-only key"));
@@ -207,7 +217,7 @@ fn pin_rule(kind: KeyKind, need: Need) -> PinRule {
         }
         (Legacy, _) | (_, Need::Write) => PinRule::Required,
         (Owner, _) | (_, Need::Confirm) => PinRule::CheckedIfSent,
-        (Person | Seat, Need::Read) => PinRule::Ignored,
+        (Person | Seat, _) => PinRule::Ignored,
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Members, Raw, RawValue, to_raw_value};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(transparent)]
 pub struct Fields(IndexMap<String, Raw>);
 
@@ -60,6 +60,10 @@ impl Fields {
 
     pub fn remove(&mut self, keys: &[&str]) {
         self.0.retain(|key, _| !keys.contains(&key.as_str()));
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(&str, &RawValue) -> bool) {
+        self.0.retain(|key, value| keep(key, value));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &RawValue)> {

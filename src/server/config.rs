@@ -17,7 +17,10 @@ use crate::{
     gate::Limits,
     identity::{Tenant, tenants::Slug, tokens},
     policy::{LoadError, Source},
-    services::{dnd, upstream, worlds},
+    services::{
+        dnd, upstream,
+        worlds::{self, media::ShelfSettings},
+    },
 };
 
 const SAGASMITH_PATH_VARIABLE: &str = "SAGASMITH_DND_MCP_HTTP_PATH";
@@ -30,6 +33,7 @@ pub struct Config {
     pub server: Server,
     pub limits: Limits,
     pub audit: Retention,
+    pub files: ShelfSettings,
     pub upstreams: Vec<upstream::Settings>,
     pub bundles: Vec<upstream::BundleSettings>,
     pub issuers: Vec<tokens::Settings>,
@@ -41,6 +45,7 @@ struct File {
     server: Server,
     limits: Limits,
     audit: Retention,
+    files: Option<Spanned<ShelfSettings>>,
     upstream: Vec<Spanned<upstream::Settings>>,
     bundle: Vec<Spanned<upstream::BundleSettings>>,
     issuer: Vec<Spanned<tokens::Settings>>,
@@ -99,7 +104,9 @@ impl Config {
     }
 
     fn read(source: &Source) -> Result<Self, LoadError> {
-        let File { server, limits, audit, upstream, bundle, issuer } = source.parse()?;
+        let File { server, limits, audit, files, upstream, bundle, issuer } = source.parse()?;
+        let files =
+            checked(source, Vec::from_iter(files), ShelfSettings::check)?.pop().unwrap_or_default();
         let mut services = HashSet::<(Tenant, Slug)>::new();
         let claim = |services: &mut HashSet<_>, tenant: &Tenant, name: &Slug| {
             ensure!(!RESERVED.contains(&name.as_str()), "the name `{name}` is the gateway's own");
@@ -137,13 +144,13 @@ impl Config {
             );
             it.check()
         })?;
-        Ok(Self { server, limits, audit, upstreams, bundles, issuers })
+        Ok(Self { server, limits, audit, files, upstreams, bundles, issuers })
     }
 
     pub(super) fn needs_a_restart_after(&self, before: &Self) -> bool {
         let fixed =
             |it: &Self| (it.server.listen, it.limits.connections(), it.limits.read_timeout());
-        fixed(self) != fixed(before)
+        fixed(self) != fixed(before) || self.files != before.files
     }
 }
 
@@ -170,7 +177,7 @@ impl Server {
 
     fn give_to_dnd(&mut self, path: &str) -> anyhow::Result<()> {
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-_".contains(&byte);
-        let is_taken = ["/api/", "/t/", "/readyz/", "/worlds/"]
+        let is_taken = ["/api/", "/t/", "/readyz/", "/worlds/", "/media/", "/join/"]
             .iter()
             .any(|taken| format!("{path}/").starts_with(taken));
         match path {

@@ -46,7 +46,7 @@ fn set_up(change: &mut Change, base: &str, worlds: &str) -> anyhow::Result<Strin
     let Change { db, ring, tenant, .. } = change;
     let (owner, pin, secret) =
         (accounts::create(db, tenant, "owner")?, Pin::random(), Secret::random());
-    let token = accounts::mint_token(db, ring, tenant, owner)?.secret;
+    let token = accounts::mint_token(db, ring, tenant, owner, "")?.secret;
     pins::set(db, ring, tenant, owner, &pin.to_string())?;
     let world = registry::create(db, tenant, owner, "My World")?;
     let key = world.mint_key(db, ring, &world.grant(None, Scope::Write), "first key")?.secret;

@@ -16,13 +16,14 @@ use crate::{
     services::{
         dnd::{self, Dnd},
         upstream::{Commons, Relay},
-        worlds::{Accounts, Worlds},
+        worlds::{Accounts, Worlds, media::Shelf},
     },
 };
 
 pub struct Gateway {
     pub home: Home,
     pub gate: Arc<Gate>,
+    pub(super) shelf: Shelf,
     built_in: Vec<Endpoint>,
     /// Answers where another tenant has no such upstream.
     vacant: Endpoint,
@@ -44,14 +45,20 @@ impl Gateway {
     pub fn new(home: Home) -> anyhow::Result<Self> {
         let (config, store) = (Config::load(&home.config_file())?, &home.store);
         let gate = Gate::new(store.clone(), home.ring.clone(), environment_secret()?);
+        let shelf = Shelf::open(&config.files, &home.path)?;
+        let usual_origin = format!("http://{}", config.server.listen);
         let built_in = vec![
-            gate.guard(Arc::new(Builtin::new(Worlds, store)?)),
+            gate.guard(Arc::new(Builtin::new(
+                Worlds { ring: home.ring.clone(), usual_origin },
+                store,
+            )?)),
             gate.guard(Arc::new(Builtin::new(Accounts, store)?)),
             gate.guard(Arc::new(Builtin::new(Dnd::default(), store)?)),
         ];
         let commons = Commons::new(store, &home.ring);
         let vacant = gate.guard(Arc::new(Relay::vacant(&commons)));
-        let gateway = Self { home, gate, built_in, vacant, commons, wiring: ArcSwap::default() };
+        let gateway =
+            Self { home, gate, shelf, built_in, vacant, commons, wiring: ArcSwap::default() };
         gateway.configure(config)?;
         Ok(gateway)
     }

@@ -140,7 +140,7 @@ fn settle(db: &mut Db, ring: &KeyRing) -> anyhow::Result<()> {
     if !tenants::exists(db, &Tenant::default_tenant())? {
         create_tenant(db, ring, &Tenant::default_tenant())?;
     }
-    Ok(())
+    Ok(worlds::index_where_needed(db)?)
 }
 
 fn create_tenant(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<(), Refusal> {

@@ -7,6 +7,7 @@ use crate::{
     audit,
     clock::Time,
     identity::{Nonces, Tenant, tenants},
+    services::worlds,
 };
 
 const PERIOD: Duration = Duration::from_secs(60);
@@ -25,12 +26,13 @@ async fn once(gateway: &Gateway) -> anyhow::Result<()> {
     gateway.gate.rates().tidy();
     gateway.wiring().relays().for_each(|(_, _, relay)| relay.tidy());
     store.write(|db| Nonces::prune(db, Time::now())).await?;
+    store.write(|db| worlds::prune(db, Time::now())).await?;
     for (tenant, _) in store.scan(tenants::list).await? {
         if let Err(damage) = prune_trail(gateway, &tenant).await {
             tracing::error!(%tenant, %damage, "the audit trail cannot be pruned");
         }
     }
-    Ok(())
+    Ok(gateway.shelf.sweep(store).await?)
 }
 
 /// A page at a time, so that other writes get their turn.

@@ -6,6 +6,8 @@ use super::{FromRow, Location, Param, Row, StoreError, ToParam, postgres, sqlite
 
 /// Rows in one statement of [`Db::insert_all`].
 const ROWS_AT_ONCE: usize = 32;
+/// Statements that a connection keeps prepared.
+pub(super) const PREPARED: usize = 256;
 
 pub(super) type EachRow<'a> = &'a mut dyn FnMut(&mut Row) -> Result<(), StoreError>;
 

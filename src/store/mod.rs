@@ -7,6 +7,7 @@
 mod cache;
 mod db;
 mod migrate;
+mod params;
 mod postgres;
 mod sqlite;
 mod value;
@@ -17,6 +18,7 @@ use std::{path::PathBuf, sync::Arc};
 pub use cache::{Cached, Epoch};
 pub use db::Db;
 pub use migrate::Migrations;
+pub use params::Params;
 use parking_lot::Mutex;
 pub(crate) use value::stored_as_text;
 pub use value::{Cell, FromCell, FromRow, Json, Param, Row, ToParam};

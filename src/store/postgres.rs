@@ -10,7 +10,7 @@ use postgres::{
 
 use super::{
     Cell, Param, Row, StoreError,
-    db::{Driver, EachRow},
+    db::{Driver, EachRow, PREPARED},
 };
 
 /// Table definitions are written for SQLite. Text is compared byte by byte, as it is there.
@@ -38,7 +38,11 @@ impl Postgres {
             Some(statement) => statement.clone(),
             None => {
                 let types: Vec<_> = params.iter().map(|param| typed(param).1).collect();
-                let statement = self.client.prepare_typed(&sql.replace('?', "$"), &types)?;
+                let own = sql.replace('?', "$").replace("json_each(", "json_array_elements_text(");
+                let statement = self.client.prepare_typed(&own, &types)?;
+                if self.prepared.len() >= PREPARED {
+                    self.prepared.clear();
+                }
                 self.prepared.entry(sql.to_owned()).or_insert(statement).clone()
             }
         };

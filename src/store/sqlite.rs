@@ -9,7 +9,7 @@ use rusqlite::{CachedStatement, Connection, ErrorCode, types::ValueRef};
 
 use super::{
     Cell, Param, Row, StoreError,
-    db::{Driver, EachRow},
+    db::{Driver, EachRow, PREPARED},
 };
 
 /// How long to wait for another process's write.
@@ -23,7 +23,7 @@ pub fn connect(path: &Path, writes: bool) -> Result<Connection, StoreError> {
         std::thread::sleep(RETRY);
         RETRY * attempts.unsigned_abs() < PATIENCE
     }))?;
-    connection.set_prepared_statement_cache_capacity(128);
+    connection.set_prepared_statement_cache_capacity(PREPARED);
     if writes {
         use_write_ahead_log(&connection)?;
         connection.execute_batch(

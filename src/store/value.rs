@@ -61,9 +61,15 @@ impl<T: ToParam> ToParam for Option<T> {
 /// A value stored as JSON text.
 pub struct Json<T>(pub T);
 
+impl<T: Serialize> Json<T> {
+    pub fn text(&self) -> Result<String, StoreError> {
+        serde_json::to_string(&self.0).map_err(unreadable)
+    }
+}
+
 impl<T: Serialize> ToParam for Json<T> {
     fn to_param(&self) -> Result<Param<'_>, StoreError> {
-        Ok(Param::Text(Some(serde_json::to_string(&self.0).map_err(unreadable)?.into())))
+        Ok(Param::Text(Some(self.text()?.into())))
     }
 }
 
@@ -209,7 +215,7 @@ macro_rules! tuples {
     )*};
 }
 
-tuples!((A, B)(A, B, C)(A, B, C, D));
+tuples!((A, B)(A, B, C)(A, B, C, D)(A, B, C, D, E));
 
 fn unreadable(cause: impl Display) -> StoreError {
     StoreError::Unreadable(cause.to_string())

@@ -108,6 +108,14 @@ impl Client {
         self.send("POST", path, body.to_string())
     }
 
+    pub fn put(&self, path: &str, body: Value) -> Reply {
+        self.send("PUT", path, body.to_string())
+    }
+
+    pub fn patch(&self, path: &str, body: Value) -> Reply {
+        self.send("PATCH", path, body.to_string())
+    }
+
     pub fn delete(&self, path: &str) -> Reply {
         self.send("DELETE", path, "")
     }

@@ -80,6 +80,13 @@ impl World {
 }
 
 impl Client {
+    /// The same credentials, at the REST API beside this MCP endpoint.
+    pub fn api(&self) -> Self {
+        let mut client = self.clone();
+        client.url = client.url.replace("/mcp", "/api/v2");
+        client
+    }
+
     pub fn try_create(&self, of: &str, element: Value) -> Reply {
         self.call("create_element", json!({ "type": of, "element": element }))
     }

@@ -4,11 +4,16 @@
 //! does the rest: schemas, arguments, transactions, and the second check inside a write.
 
 mod arguments;
-mod schema;
+pub mod resource;
+mod route;
+pub mod schema;
 mod tool;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+pub use resource::Resource;
+pub(crate) use route::routes;
+pub use route::{Route, Routed};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -27,8 +32,8 @@ use crate::{
         keys,
     },
     json::{RawValue, to_raw_value},
-    mcp::{Method, ServerInfo},
-    policy::{Source, Standing, Vocabulary},
+    mcp::{Method, Request, ServerInfo},
+    policy::{Source, Standing, ToolWords, Vocabulary},
     refusal::{Kind, Refusal},
     store::{Cached, Db, Store},
 };
@@ -48,8 +53,9 @@ pub struct About {
 
 pub trait Domain: Sized + Send + Sync + 'static {
     const ABOUT: About;
-    /// Whether the key alone settles the standing, which can then be cached until rights change.
-    const STANDING_FOLLOWS_KEY: bool = false;
+    const RESOURCES: &'static [Resource] = &[];
+    /// See [`Tool::COMMON_ON_REST`].
+    const COMMON_ON_REST: &'static [&'static str] = &[];
 
     /// Arguments that many tools share, such as identity and revision. See [`Tool::COMMON`].
     type Common: DeserializeOwned + Serialize + JsonSchema + Send + Sync;
@@ -57,7 +63,25 @@ pub trait Domain: Sized + Send + Sync + 'static {
     type Aim: Default;
     type Scope: Clone + Send + Sync + 'static;
 
-    fn tools() -> Vec<Spec<Self>>;
+    /// What MCP lists.
+    fn tools() -> Vec<Spec<Self>> {
+        Vec::new()
+    }
+
+    /// A route's operation may share a tool's name, and then one rule speaks of both.
+    fn routes() -> Vec<Routed<Self>> {
+        Vec::new()
+    }
+
+    /// Operations that only a resource or a transport's own handler calls.
+    fn unlisted() -> Vec<Spec<Self>> {
+        Vec::new()
+    }
+
+    /// Whether the key alone settles the standing, which can then be cached until rights change.
+    fn standing_follows_key(_: &Caller, _: &ToolCall<Self>) -> bool {
+        false
+    }
 
     /// The `_meta` of a listed tool.
     fn meta(_: &Spec<Self>) -> Option<Value> {
@@ -84,19 +108,19 @@ pub trait Domain: Sized + Send + Sync + 'static {
 
     /// Runs the tool, with whatever the service does around each.
     fn run(context: &mut Context<Self>) -> Result<Data, Refusal> {
-        context.call().run(context).map(Data::from)
+        context.run()
     }
 }
 
-/// For a domain with no common arguments.
-#[derive(Serialize, serde::Deserialize, JsonSchema)]
-pub struct NoCommon {}
+type Specs<D> = BTreeMap<&'static str, Arc<Spec<D>>>;
 
 pub struct Builtin<D: Domain> {
     domain: Arc<D>,
     store: Store,
     profile: Arc<Profile>,
-    tools: BTreeMap<&'static str, Arc<Spec<D>>>,
+    tools: Specs<D>,
+    /// What the gateway's own paths and the resources lead to.
+    operations: Specs<D>,
     standings: Cached<Uuid, (Standing, D::Scope)>,
 }
 
@@ -105,14 +129,17 @@ impl<D: Domain> Builtin<D> {
         let About {
             service, title, instructions, credential_hint, envelope_target, dialect, ..
         } = D::ABOUT;
-        let tools: BTreeMap<_, _> =
-            D::tools().into_iter().map(|spec| (spec.name, Arc::new(spec))).collect();
-        let listed: Vec<_> =
-            tools.values().filter(|spec| spec.over_mcp).map(|spec| spec.listing()).collect();
+        let by_name = |spec: Arc<Spec<D>>| (spec.name, spec);
+        let tools: Specs<D> = D::tools().into_iter().map(Arc::new).map(by_name).collect();
+        let (routes, routed): (_, Vec<_>) =
+            D::routes().into_iter().map(|it| (Arc::new(it.route), it.spec)).unzip();
+        let operations: Specs<D> =
+            D::unlisted().into_iter().map(Arc::new).chain(routed).map(by_name).collect();
+        let listed: Vec<_> = tools.values().map(|spec| spec.listing()).collect();
         let vocabulary = Vocabulary {
             roles: D::ABOUT.roles.to_vec(),
             phases: D::ABOUT.phases.to_vec(),
-            tools: Some(tools.values().map(|spec| spec.words()).collect()),
+            tools: Some(words(tools.values().chain(operations.values()))),
         };
         let file = format!("built-in {service}.toml");
         let profile = Profile {
@@ -126,6 +153,8 @@ impl<D: Domain> Builtin<D> {
             fixed: Some(Fixed {
                 instructions,
                 tools: to_raw_value(&listed)?,
+                resources: D::RESOURCES,
+                routes,
                 policy_cases: D::ABOUT.policy_cases,
             }),
             timeouts: Vec::new(),
@@ -133,13 +162,48 @@ impl<D: Domain> Builtin<D> {
             credential_hint,
         };
         let (domain, profile) = (Arc::new(domain), Arc::new(profile));
-        Ok(Self { domain, store: store.clone(), profile, tools, standings: Cached::new(store) })
+        let (standings, store) = (Cached::new(store), store.clone());
+        Ok(Self { domain, store, profile, tools, operations, standings })
     }
 
     fn spec(&self, docket: &Docket) -> Option<&Arc<Spec<D>>> {
-        let reachable = |spec: &&Arc<Spec<D>>| spec.over_mcp || docket.arrival.door == Door::Rest;
-        self.tools.get(docket.request.name.as_str()).filter(reachable)
+        let name = docket.request.name.as_str();
+        match (docket.request.method, docket.arrival.door) {
+            (Method::CallTool, Door::Mcp) => self.tools.get(name),
+            (Method::CallTool, Door::Rest) => self.operations.get(name),
+            (Method::ReadResource, _) => self.resource(name).map(|(spec, _)| spec),
+            _ => None,
+        }
     }
+
+    fn resource(&self, uri: &str) -> Option<(&Arc<Spec<D>>, Value)> {
+        D::RESOURCES.iter().find_map(|resource| {
+            let (name, arguments) = (resource.operation, resource.arguments(uri)?.into());
+            Some((self.tools.get(name).or(self.operations.get(name))?, arguments))
+        })
+    }
+
+    /// A URI with a bad part names nothing.
+    fn read_uri(&self, uri: &str) -> Result<ToolCall<D>, Refusal> {
+        let missing = |why: &str| Kind::NotFound.because(format!("Resource not found. {why}"));
+        let (spec, named) = self.resource(uri).ok_or_else(|| missing("See `resources/list`."))?;
+        let named = to_raw_value(&named)?;
+        arguments::read(spec, Some(&named)).map_err(|refusal| missing(refusal.message()))
+    }
+}
+
+/// Operations of one name are one tool to a policy, with the arguments of both.
+fn words<'a, D: Domain>(specs: impl Iterator<Item = &'a Arc<Spec<D>>>) -> Vec<ToolWords> {
+    let mut by_name = BTreeMap::new();
+    for spec in specs {
+        let mut words = spec.words();
+        if let Some(ToolWords { mut arguments, .. }) = by_name.remove(spec.name) {
+            arguments.retain(|name| !words.arguments.contains(name));
+            words.arguments.extend(arguments);
+        }
+        by_name.insert(spec.name, words);
+    }
+    by_name.into_values().collect()
 }
 
 impl<D: Domain> Backend for Builtin<D> {
@@ -151,15 +215,17 @@ impl<D: Domain> Backend for Builtin<D> {
     }
 
     fn need(&self, docket: &Docket) -> Need {
-        let spec = self.spec(docket).filter(|_| docket.request.method == Method::CallTool);
-        spec.map_or(Need::Nothing, |spec| spec.need)
+        self.spec(docket).map_or(Need::Nothing, |spec| spec.need)
     }
 
     async fn read(&self, docket: &Arc<Docket>, caller: &Caller) -> Result<Self::Call, Refusal> {
         let unknown =
             || Kind::UnknownTool.because(format!("Unknown tool: '{}'", docket.request.name));
-        let spec = self.spec(docket).ok_or_else(unknown)?;
-        let mut call = arguments::read(spec, docket.request.arguments.as_deref())?;
+        let Request { method, name, arguments: sent, .. } = &docket.request;
+        let mut call = match method {
+            Method::ReadResource => self.read_uri(name)?,
+            _ => arguments::read(self.spec(docket).ok_or_else(unknown)?, sent.as_deref())?,
+        };
         D::impose_identity(&mut call, caller);
         Ok(Arc::new(call))
     }
@@ -177,7 +243,7 @@ impl<D: Domain> Backend for Builtin<D> {
             let (domain, caller, call) = (self.domain.clone(), caller.clone(), call.clone());
             move |db: &mut Db| domain.resolve(db, &caller, &call).map(Some)
         };
-        let resolved = match caller.key().filter(|_| D::STANDING_FOLLOWS_KEY) {
+        let resolved = match caller.key().filter(|_| D::standing_follows_key(caller, call)) {
             Some(key) => self.standings.get(key.id, load).await?,
             None => self.store.read(load()).await?,
         };
@@ -223,5 +289,6 @@ fn execute<D: Domain>(domain: &D, db: &mut Db, job: Job<D>) -> Result<Data, Refu
         permit: &permit,
         scope,
         now: Time::now(),
+        delivery: <_>::default(),
     })
 }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::{Domain, arguments, schema};
 use crate::{
     clock::Time,
-    gate::Docket,
+    gate::{Data, Delivery, Docket},
     identity::{Caller, Need},
     json::{Members, Raw, to_raw_value},
     policy::{self, Permit, ToolWords},
@@ -29,8 +29,8 @@ pub trait Tool: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'stati
     const COMMON: &'static [&'static str] = &[];
     /// Every value that [`Self::action`] can give.
     const ACTIONS: &'static [&'static str] = &[];
-    /// `false` for an operation that only a REST route reaches.
-    const OVER_MCP: bool = true;
+    /// The common arguments that it takes through a REST route.
+    const COMMON_ON_REST: &'static [&'static str] = <Self::Domain as Domain>::COMMON_ON_REST;
 
     /// Brings the arguments to the one form that both policy and [`Self::run`] see.
     fn normalise(&mut self) -> Result<(), Refusal> {
@@ -91,11 +91,18 @@ pub struct Context<'a, D: Domain> {
     pub permit: &'a Permit<Arc<ToolCall<D>>>,
     pub scope: D::Scope,
     pub now: Time,
+    pub delivery: Delivery,
 }
 
 impl<'a, D: Domain> Context<'a, D> {
     pub fn call(&self) -> &'a ToolCall<D> {
         self.permit.call()
+    }
+
+    /// Runs the tool itself.
+    pub fn run(&mut self) -> Result<Data, Refusal> {
+        let json = self.call().run(self)?;
+        Ok(Data { delivery: std::mem::take(&mut self.delivery), ..json.into() })
     }
 }
 
@@ -107,29 +114,36 @@ pub struct Spec<D: Domain> {
     pub description: String,
     pub hints: Hints,
     pub common: &'static [&'static str],
-    pub input: Value,
-    pub over_mcp: bool,
-    output: Value,
+    /// The schemas are made when they are asked for, since most are never listed.
+    pub(super) input: fn(&[&str]) -> Value,
+    pub(super) output: fn() -> Value,
     actions: &'static [&'static str],
-    pub(super) need: Need,
+    pub need: Need,
     pub(super) shapes: Vec<(String, arguments::Shape)>,
     pub(super) parse: Parse<D>,
 }
 
 impl<D: Domain> Spec<D> {
     pub fn of<T: Tool<Domain = D>>() -> Self {
-        let (description, input) = schema::input::<T, D::Common>(T::COMMON);
+        Self::with::<T>(T::COMMON)
+    }
+
+    pub(super) fn for_rest<T: Tool<Domain = D>>() -> Self {
+        Self::with::<T>(T::COMMON_ON_REST)
+    }
+
+    fn with<T: Tool<Domain = D>>(common: &'static [&'static str]) -> Self {
+        let (description, input) = schema::input::<T, D::Common>(common);
         Self {
             name: T::NAME,
             description,
             hints: T::HINTS,
-            common: T::COMMON,
-            over_mcp: T::OVER_MCP,
-            output: schema::output::<T::Output>(D::ABOUT.dialect),
+            common,
+            input: |common| schema::input::<T, D::Common>(common).1,
+            output: || schema::output::<T::Output>(D::ABOUT.dialect),
             actions: T::ACTIONS,
             need: T::NEED,
             shapes: arguments::shapes(&input),
-            input,
             parse: |members| {
                 let mut tool: T = arguments::typed(members)?;
                 tool.normalise()?;
@@ -142,8 +156,8 @@ impl<D: Domain> Spec<D> {
         let mut tool = json!({
             "name": self.name,
             "description": self.description,
-            "inputSchema": self.input,
-            "outputSchema": self.output,
+            "inputSchema": (self.input)(self.common),
+            "outputSchema": (self.output)(),
             "annotations": self.hints,
         });
         if let (Some(tool), Some(meta)) = (tool.as_object_mut(), D::meta(self)) {

@@ -21,7 +21,8 @@ impl Step<Admitted> for Describe {
         next: &impl Next<Admitted>,
     ) -> Result<Outcome, Refusal> {
         let docket = &admitted.0.docket;
-        if docket.request.method == Method::CallTool || docket.profile.fixed.is_none() {
+        let is_call = matches!(docket.request.method, Method::CallTool | Method::ReadResource);
+        if is_call || docket.profile.fixed.is_none() {
             return next.run(admitted).await;
         }
         docket.notes().rule = Some("open to all".into());

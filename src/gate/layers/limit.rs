@@ -41,9 +41,11 @@ impl<C: Call + Send, S: Send> Step<Permitted<C, S>> for Throttle {
 
     async fn run(&self, job: Self::Out, next: &impl Next<Self::Out>) -> Result<Outcome, Refusal> {
         // A task's poll or a completion is judged as its tool or prompt, and is no call of it.
-        let is_call = matches!(job.docket.request.method, Method::CallTool | Method::GetPrompt);
+        let (request, is_built_in) = (&job.docket.request, job.docket.profile.fixed.is_some());
+        let is_call = is_built_in || matches!(request.method, Method::CallTool | Method::GetPrompt);
+        let name = if is_built_in { job.permit.call().name() } else { &request.name };
         if let Some((rate, rule)) = job.permit.rate().filter(|_| is_call) {
-            let charged = job.docket.rates.charge_tool(&job.docket, &job.caller, rate);
+            let charged = job.docket.rates.charge_tool(&job.docket, &job.caller, name, rate);
             charged.map_err(|refusal| refusal.by(rule.to_string()))?;
         }
         next.run(job).await

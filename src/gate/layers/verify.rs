@@ -46,8 +46,8 @@ async fn verify(docket: &Docket, need: Need) -> Result<Arc<Caller>, Refusal> {
     let Docket { gate, profile, arrival, request, .. } = docket;
     let (tenant, audience, presented) = (&arrival.tenant, &profile.audience, &arrival.presented);
     let envelope = request.envelope.as_deref().filter(|_| need != Need::Nothing);
-    let caller = match gate.verifier.identify(tenant, audience, presented, envelope).await? {
-        Credential::None if !matches!(need, Need::Nothing | Need::Optional) => {
+    let caller = match gate.verifier.identify(tenant, audience, presented, envelope, need).await? {
+        Credential::None if !matches!(need, Need::Nothing | Need::Optional | Need::Visit) => {
             return Err(Kind::Unauthenticated.because(profile.credential_hint).by("no credential"));
         }
         credential => note(docket, credential),

@@ -77,7 +77,6 @@ async fn accept(listener: &TcpListener) -> (TcpStream, IpAddr) {
 fn turn_away(stream: TcpStream, limit: usize) -> std::io::Result<()> {
     let message = format!("The gateway is at its limit of {limit} connections (`connections`).");
     let (status, body) = dialect::rest(&Kind::Busy.because(message));
-    let body = body.to_string();
     let answer = format!(
         "HTTP/1.1 {status}\r\nconnection: close\r\nretry-after: 5\r\n\
          content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",

@@ -70,7 +70,9 @@ impl Head<'_> {
                 return Ok(response);
             }
         };
-        let arrival = Arrival { address: Some(address), ..request::arrival(tenant, headers)? };
+        let origin = (!endpoint.relays()).then(|| pages::origin(self.parts));
+        let arrival =
+            Arrival { address: Some(address), origin, ..request::arrival(tenant, headers)? };
         Ok(match endpoint.relays() {
             true => self.relay(endpoint, arrival, session, body).await,
             false => self.whole(

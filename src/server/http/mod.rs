@@ -1,10 +1,13 @@
 //! The HTTP transport: which path leads where.
 
+mod arguments;
 mod checkpoint;
 mod guard;
 mod listener;
 mod mcp;
+mod media;
 mod oauth;
+mod openapi;
 mod pages;
 mod place;
 mod request;
@@ -38,8 +41,7 @@ impl Site {
             .route("/.well-known/jwks.json", get(pages::public_keys))
             .route(&format!("{}/{{*endpoint}}", oauth::METADATA), get(oauth::metadata))
             .route(ERRORS_PAGE, get(pages::errors))
-            .merge(rest::router())
-            .fallback(pages::not_found);
+            .merge(rest::router(gateway));
         Arc::new(Self { router: router.with_state(gateway.clone()), gateway: gateway.clone() })
     }
 

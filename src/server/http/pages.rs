@@ -1,16 +1,24 @@
-//! What is served without the gate: readiness, the public key, and two pages of help.
+//! What is served without the gate: readiness, the public key, and pages of help.
 
 use askama::Template;
-use axum::{extract::State, response::Response};
-use http::{HeaderValue, StatusCode, header::CONTENT_SECURITY_POLICY, request::Parts};
+use axum::{
+    extract::State,
+    response::{IntoResponse, Response},
+};
+use http::{
+    HeaderValue, StatusCode,
+    header::{CONTENT_SECURITY_POLICY, X_CONTENT_TYPE_OPTIONS},
+    request::Parts,
+};
 use serde_json::json;
 
 use super::{Shared, guard, response};
 use crate::{
     gate::dialect,
     keyring::PublicKeys,
-    mcp::Format,
+    mcp::{Accept, Format},
     refusal::{Kind, Refusal},
+    services::worlds::API,
 };
 
 #[derive(Template)]
@@ -24,6 +32,18 @@ struct Connect<'a> {
 #[template(path = "errors.html")]
 struct Errors {
     codes: Vec<(&'static str, StatusCode, &'static str)>,
+}
+
+#[derive(Template)]
+#[template(path = "join.txt")]
+struct JoinSteps {
+    api: String,
+}
+
+#[derive(Template)]
+#[template(path = "join.html")]
+struct Join {
+    steps: JoinSteps,
 }
 
 pub async fn ready(State(gateway): State<Shared>) -> Response {
@@ -50,6 +70,16 @@ pub async fn wrong_method() -> Response {
 
 pub async fn errors() -> Response {
     html(&Errors { codes: dialect::rest_codes() })
+}
+
+/// The same for every link, since the code is in the fragment. An agent is given plain text.
+pub async fn join(parts: Parts) -> Response {
+    let site = parts.uri.path().trim_end_matches('/').trim_end_matches("/join");
+    let steps = JoinSteps { api: format!("{}{site}{API}", origin(&parts)) };
+    match Accept::of(&parts.headers).names(Format::Html) {
+        true => html(&Join { steps }),
+        false => ([(X_CONTENT_TYPE_OPTIONS, "nosniff")], steps.to_string()).into_response(),
+    }
 }
 
 pub fn connect(service: &str, parts: &Parts) -> Response {

@@ -2,12 +2,17 @@
 
 use std::net::IpAddr;
 
-use axum::{BoxError, extract::RawPathParams};
+use axum::{
+    BoxError,
+    extract::{FromRequestParts, RawPathParams},
+    response::Response,
+};
 use bytes::Bytes;
 use http::{HeaderMap, request::Parts};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Body;
 
+use super::{pages, response};
 use crate::{
     gate::{Arrival, Door, Limits},
     identity::{Presented, Tenant},
@@ -17,6 +22,24 @@ use crate::{
 
 #[derive(Clone, Copy)]
 pub struct Peer(pub IpAddr);
+
+/// The parameters of a path, refused in the envelope if they are not text.
+pub struct Path(pub RawPathParams);
+
+impl Path {
+    pub fn get(&self, name: &str) -> String {
+        parameter(&self.0, name).unwrap_or_default().into()
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Path {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Response> {
+        let refuse = |_| response::rest_refusal(&Kind::NotFound.because("The path is not UTF-8."));
+        RawPathParams::from_request_parts(parts, state).await.map(Self).map_err(refuse)
+    }
+}
 
 pub fn parameter<'a>(path: &'a RawPathParams, name: &str) -> Option<&'a str> {
     path.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
@@ -33,6 +56,8 @@ pub fn rest_arrival(parts: &Parts, path: &RawPathParams) -> Result<Arrival, Refu
     Ok(Arrival {
         address,
         door: Door::Rest,
+        origin: Some(pages::origin(parts)),
+        declares_agent: values(&parts.headers, "x-ow-agent").any(|value| !value.is_empty()),
         ..arrival(tenant(parameter(path, "tenant"))?, &parts.headers)?
     })
 }
@@ -63,7 +88,7 @@ fn presented(headers: &HeaderMap) -> Result<Presented, Refusal> {
 }
 
 /// Two values would leave a proxy in front and this gateway to each pick their own.
-fn only(headers: &HeaderMap, name: &'static str) -> Result<Option<String>, Refusal> {
+pub fn only(headers: &HeaderMap, name: &'static str) -> Result<Option<String>, Refusal> {
     let mut values = values(headers, name);
     let first = values.next();
     if values.any(|other| Some(other) != first) {

@@ -35,7 +35,7 @@ pub fn with_body(status: StatusCode, format: Format, body: impl Into<Body>) -> R
 
 pub fn rest_refusal(refusal: &Refusal) -> Response {
     let (status, body) = dialect::rest(refusal);
-    with_body(status, Format::Json, body.to_string())
+    with_body(status, Format::Json, body)
 }
 
 /// For a request that was refused before its id was read.

@@ -116,6 +116,7 @@ impl Domain for Dnd {
             return Ok(reply.into());
         };
         Ok(Data {
+            delivery: <_>::default(),
             json: Binding::new(seat, spelt_by_caller(context))?.attach_to(&reply)?,
             revision: committed_revision.or(Some(seat.campaign.revision)),
             committed_revision,

@@ -1,24 +1,18 @@
-//! An element, what its marks mean, and the body that callers see.
-
-use std::borrow::Cow;
+//! An element as it is stored, and what its marks mean.
 
 use icu_casemap::CaseMapper;
 use indexmap::IndexMap;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize, Serializer, ser::SerializeMap};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use uuid::Uuid;
 
-use super::types::{BASE, Field, Kind, Type};
+use super::types::{ANY_ID, ANY_TYPE, Type};
 use crate::{clock::Time, json::Raw};
 
 pub const CHARTER_MARK: &str = "x_charter_of";
 pub const PROPOSED_MARK: &str = "x_review_proposed";
 pub const TRIMMED_MARK: &str = "x_served_trimmed";
-const ROOM_MARK: &str = "x_room_of";
-
-/// What a stub of a Character keeps beside the base fields.
-const KNOWN_OF_A_CHARACTER: [&str; 5] =
-    ["physicality", "height", "weight", "species", "reputation"];
+pub const SERVER: &str = "server";
+pub const ROOM_MARK: &str = "x_room_of";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,6 +31,8 @@ pub struct Element {
     pub fields: IndexMap<String, Value>,
     pub extensions: IndexMap<String, Raw>,
     pub hidden: bool,
+    /// Whether `created_by` was ever reassigned.
+    pub adopted: bool,
     pub stamp: Stamp,
 }
 
@@ -64,10 +60,56 @@ impl Stamp {
     ];
 }
 
+/// Who does something to a world, by which door and with which tool, and when.
+#[derive(Clone)]
+pub struct Hand {
+    /// `None` is the owner.
+    pub member: Option<Uuid>,
+    pub via: String,
+    pub client: Option<String>,
+    pub at: Time,
+}
+
+impl Hand {
+    /// The gateway's own, on behalf of `member`.
+    pub fn of_the_server(member: Option<Uuid>) -> Self {
+        Self { member, via: SERVER.into(), client: None, at: Time::now() }
+    }
+}
+
 impl Element {
     pub fn new(of: Type, id: Uuid, author: Option<Uuid>, now: Time) -> Self {
         let stamp = Stamp { created_at: now, created_by: author, ..Stamp::default() };
-        Self { of, id, fields: <_>::default(), extensions: <_>::default(), hidden: false, stamp }
+        let (fields, extensions, hidden, adopted) = <_>::default();
+        Self { of, id, fields, extensions, hidden, adopted, stamp }
+    }
+
+    pub fn sign(&mut self, hand: &Hand) {
+        self.stamp.updated_at = hand.at;
+        self.stamp.changed_by = hand.member;
+        self.stamp.changed_via = Some(hand.via.clone());
+        self.stamp.changed_client = hand.client.clone();
+    }
+
+    pub fn name(&self) -> &str {
+        self.text("name")
+    }
+
+    pub fn first_line(&self) -> &str {
+        self.text("description").split(['\r', '\n']).next().unwrap_or_default()
+    }
+
+    /// Where it stands in the world's own time.
+    pub fn date(&self) -> Option<i64> {
+        match self.fields.get(self.of.date_field()?)? {
+            Value::Integer(date) => Some((*date).into()),
+            _ => None,
+        }
+    }
+
+    /// `None` if it is missing, or is no `T`.
+    pub fn extension<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        serde_json::from_str(self.extensions.get(key)?.get()).ok()
     }
 
     pub fn text(&self, field: &str) -> &str {
@@ -95,29 +137,63 @@ impl Element {
         };
     }
 
+    /// Drops the links that are not kept, and returns the fields that lost any.
+    pub fn retain_links(&mut self, keep: impl Fn(&Uuid) -> bool) -> Vec<&'static str> {
+        let mut shortened = Vec::new();
+        if self.all_links().all(|(_, id)| keep(&id)) {
+            return shortened;
+        }
+        for field in self.of.fields() {
+            let ids = self.links(&field.name);
+            let kept: Vec<_> = ids.iter().copied().filter(&keep).collect();
+            if kept.len() < ids.len() {
+                self.set(&field.name, Some(Value::Links(kept)));
+                shortened.push(&*field.name);
+            }
+        }
+        if self.links(ANY_ID).is_empty() {
+            self.set(ANY_TYPE, None);
+        }
+        shortened
+    }
+
+    /// A text field in the form that is compared.
+    pub fn folded(&self, field: &str) -> String {
+        fold(self.text(field).trim())
+    }
+
     pub fn is(&self, of: Type, folded_supertype: &str) -> bool {
-        self.of == of && fold(self.text("supertype").trim()) == folded_supertype
+        self.of == of && self.folded("supertype") == folded_supertype
+    }
+
+    pub fn is_message(&self) -> bool {
+        self.is(Type::Narrative, "message")
+    }
+
+    pub fn is_lens(&self) -> bool {
+        self.is(Type::Construct, "lens")
+    }
+
+    pub fn is_read_mark(&self) -> bool {
+        self.is(Type::Relation, "read")
     }
 
     /// Part of a chat room that is kept inside the world.
     pub fn is_room(&self) -> bool {
-        let supertypes: &[&str] = match self.of {
-            Type::Narrative => &["message", "board", "report"],
-            Type::Relation => &["work item", "heart", "take", "vote"],
-            Type::Construct => &["spec"],
-            Type::Event => &["sitting"],
-            Type::Character => &["member"],
-            _ => &[],
-        };
-        self.has_mark(ROOM_MARK) && supertypes.iter().any(|supertype| self.is(self.of, supertype))
+        let fits = |supertype: &&str| self.is(self.of, supertype);
+        self.has_mark(ROOM_MARK) && self.of.room_supertypes().iter().any(fits)
     }
 
     pub fn is_proposed(&self) -> bool {
         self.has_mark(PROPOSED_MARK)
     }
 
-    pub fn is_charter(&self) -> bool {
-        self.has_mark(CHARTER_MARK) && self.is(Type::Law, "charter")
+    /// A Charter, a Guide or a Domain.
+    pub fn is_aid(&self) -> bool {
+        self.has_mark(CHARTER_MARK)
+            && (self.is(Type::Law, "charter")
+                || self.is(Type::Construct, "guide")
+                || self.is(Type::Construct, "domain"))
     }
 
     fn has_mark(&self, mark: &str) -> bool {
@@ -126,10 +202,7 @@ impl Element {
 
     /// What is left for a guest who only knows of the element.
     pub fn into_stub(mut self) -> Self {
-        let character = if self.of == Type::Character { &KNOWN_OF_A_CHARACTER[..] } else { &[] };
-        self.fields.retain(|field, _| {
-            BASE.iter().any(|(base, _)| base == field) || character.contains(&&**field)
-        });
+        self.fields.retain(|field, _| self.of.stub_keeps(field));
         let Stamp { created_at, updated_at, change_seq, .. } = self.stamp;
         let stamp = Stamp { created_at, updated_at, change_seq, ..Stamp::default() };
         Self { extensions: <_>::default(), stamp, ..self }
@@ -144,95 +217,8 @@ pub fn is_blank(value: &Raw) -> bool {
 
 /// Unicode simple case folding.
 pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
     text.chars().map(|letter| CaseMapper::new().simple_fold(letter)).collect()
-}
-
-/// An element as one caller sees it.
-pub struct Body {
-    pub element: Element,
-    pub known_of: bool,
-    /// Link fields that lost an id, where a short list would mislead.
-    pub trimmed: Vec<String>,
-}
-
-/// A field's value in the form that the field shows it.
-pub struct Shown<'a>(pub &'a Field, pub Option<&'a Value>);
-
-impl Serialize for Shown<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match (self.0.kind, self.1) {
-            (_, Some(Value::Text(text))) => text.serialize(serializer),
-            (_, Some(Value::Integer(number))) => number.serialize(serializer),
-            (Kind::Links(_), Some(Value::Links(ids))) => ids.serialize(serializer),
-            (_, Some(Value::Links(ids))) => ids.first().serialize(serializer),
-            (Kind::Text(_), None) => "".serialize(serializer),
-            (Kind::Links(_), None) => serializer.collect_seq([(); 0]),
-            (_, None) => serializer.serialize_none(),
-        }
-    }
-}
-
-impl Serialize for Body {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Parts<'a> {
-            r#type: Type,
-            id: Uuid,
-            #[serde(flatten, serialize_with = "every_field")]
-            element: &'a Element,
-            #[serde(flatten)]
-            stamp: &'a Stamp,
-            #[serde(flatten)]
-            extensions: &'a IndexMap<String, Raw>,
-            #[serde(skip_serializing_if = "<[_]>::is_empty")]
-            x_served_trimmed: &'a [String],
-            #[serde(skip_serializing_if = "std::ops::Not::not")]
-            known_of: bool,
-            #[serde(skip_serializing_if = "std::ops::Not::not")]
-            hidden: bool,
-        }
-
-        let Self { element, known_of, trimmed } = self;
-        let Element { of, id, extensions, hidden, stamp, .. } = element;
-        let (r#type, id, known_of, hidden) = (*of, *id, *known_of, *hidden);
-        Parts {
-            r#type,
-            id,
-            element,
-            stamp,
-            extensions,
-            x_served_trimmed: trimmed,
-            known_of,
-            hidden,
-        }
-        .serialize(serializer)
-    }
-}
-
-fn every_field<S: Serializer>(element: &Element, serializer: S) -> Result<S::Ok, S::Error> {
-    let mut map = serializer.serialize_map(None)?;
-    for field in element.of.fields() {
-        map.serialize_entry(&field.name, &Shown(field, element.fields.get(&field.name)))?;
-    }
-    map.end()
-}
-
-impl JsonSchema for Body {
-    fn schema_name() -> Cow<'static, str> {
-        "Element".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({
-            "type": "object",
-            "description": "An element, with every field that `get_element_schema` lists.",
-            "properties": {
-                "type": { "type": "string" },
-                "id": { "type": "string", "format": "uuid" },
-                "name": { "type": "string" },
-                "change_seq": { "type": "integer" },
-            },
-            "required": ["type", "id", "name", "change_seq"],
-        })
-    }
 }

@@ -6,9 +6,13 @@ use strum::{AsRefStr, EnumString};
 use uuid::Uuid;
 
 use super::{
-    element::{Element, Value},
+    element::{Element, Hand, Value},
+    feed::Epoch,
+    invitations,
+    registry::{World, WorldKey},
     storage,
     types::Type,
+    view::View,
 };
 use crate::{
     clock::Time,
@@ -40,7 +44,7 @@ const MOST_PLAYERS: usize = 50;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Role {
-    /// A demo key's view. No member has it.
+    /// The view of a demo key, and of whoever has no key. No member has it.
     Public,
     Guest,
     Contributor,
@@ -48,7 +52,9 @@ pub enum Role {
     Owner,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, AsRefStr, EnumString)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, AsRefStr, EnumString,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum MemberKind {
@@ -58,7 +64,7 @@ pub enum MemberKind {
     Player,
 }
 
-stored_as_text!(Role, MemberKind);
+stored_as_text!(Role, MemberKind, Casting);
 
 impl Role {
     pub const NAMES: &[&str] = &["owner", "co_builder", "contributor", "guest", "public"];
@@ -67,11 +73,43 @@ impl Role {
         self >= Self::CoBuilder
     }
 
-    fn check_is_for_members(self) -> Result<(), Refusal> {
+    pub fn check_is_for_members(self) -> Result<(), Refusal> {
         match self {
             Self::Guest | Self::Contributor | Self::CoBuilder => Ok(()),
             _ => Err(Refusal::invalid("role", "A role is co_builder, contributor or guest.")),
         }
+    }
+}
+
+/// How a member came by the Character that it plays.
+#[derive(Clone, Copy, Default, PartialEq, AsRefStr, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Casting {
+    #[default]
+    Own,
+    /// It plays whatever its sponsor plays.
+    Sponsors,
+    /// The owner gave it. A seat may then change that Character.
+    Given,
+}
+
+/// A member's id, or `owner`.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+pub struct Who(pub Option<Uuid>);
+
+impl TryFrom<String> for Who {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let id = (text != "owner").then(|| text.parse()).transpose();
+        id.map(Self).map_err(|_| "expected a membership id, or `owner`")
+    }
+}
+
+impl From<Who> for String {
+    fn from(Who(member): Who) -> Self {
+        member.map_or_else(|| "owner".into(), Self::from)
     }
 }
 
@@ -88,22 +126,24 @@ pub struct Member {
     pub name: Option<String>,
     #[serde(rename = "character")]
     pub plays: Option<Uuid>,
+    #[serde(skip)]
+    pub casting: Casting,
 }
 
-const SELECT: &str =
-    "SELECT id, kind, role, account, sponsor, name, plays FROM members WHERE removed_at IS NULL";
+const COLUMNS: &str = "id, kind, role, account, sponsor, name, plays, casting";
+const LIVE: &str = "FROM members WHERE world = ?1 AND removed_at IS NULL";
 
 impl FromRow for Member {
     fn from_row(row: &mut Row) -> Result<Self, StoreError> {
-        let ((id, kind, role), (account, sponsor, name, plays)) = row.get()?;
-        Ok(Self { id, kind, role, account, sponsor, name, plays })
+        let ((id, kind, role), (account, sponsor, name, plays, casting)) = row.get()?;
+        Ok(Self { id, kind, role, account, sponsor, name, plays, casting })
     }
 }
 
 impl Member {
     pub fn new(kind: MemberKind, role: Role) -> Self {
-        let (account, sponsor, name, plays) = <_>::default();
-        Self { id: Uuid::now_v7(), kind, role, account, sponsor, name, plays }
+        let (account, sponsor, name, plays, casting) = <_>::default();
+        Self { id: Uuid::now_v7(), kind, role, account, sponsor, name, plays, casting }
     }
 
     pub fn principal(&self) -> Name {
@@ -117,100 +157,227 @@ impl Member {
     pub fn answers_to(&self, member: Option<Uuid>) -> bool {
         self.kind == MemberKind::Agent && (member.is_none() || self.sponsor == member)
     }
+
+    /// The member who answers for this seat. `None` if that is the owner, or this is no seat.
+    pub fn find_sponsor(&self, db: &mut Db, world: WorldKey) -> Result<Option<Self>, StoreError> {
+        self.sponsor.map_or(Ok(None), |id| find(db, world, id))
+    }
 }
 
 /// The live members, in the order that they joined.
-pub fn list(db: &mut Db, world: Uuid) -> Result<Vec<Member>, StoreError> {
-    db.rows(&format!("{SELECT} AND world = ?1 ORDER BY joined_at, id"), &[&world])
+pub fn list(db: &mut Db, world: WorldKey) -> Result<Vec<Member>, StoreError> {
+    db.rows(&format!("SELECT {COLUMNS} {LIVE} ORDER BY joined_at, id"), &[&world])
 }
 
-pub fn find(db: &mut Db, world: Uuid, id: Uuid) -> Result<Option<Member>, StoreError> {
-    db.row(&format!("{SELECT} AND world = ?1 AND id = ?2"), &[&world, &id])
+pub fn removed(db: &mut Db, world: WorldKey) -> Result<Vec<Member>, StoreError> {
+    let rest = "FROM members WHERE world = ?1 AND removed_at IS NOT NULL ORDER BY joined_at, id";
+    db.rows(&format!("SELECT {COLUMNS} {rest}"), &[&world])
 }
 
-pub fn of_account(db: &mut Db, world: Uuid, account: Uuid) -> Result<Option<Member>, StoreError> {
-    db.row(&format!("{SELECT} AND world = ?1 AND account = ?2"), &[&world, &account])
+pub fn find(db: &mut Db, world: WorldKey, id: Uuid) -> Result<Option<Member>, StoreError> {
+    db.row(&format!("SELECT {COLUMNS} {LIVE} AND id = ?2"), &[&world, &id])
 }
 
-pub fn add(db: &mut Db, world: Uuid, member: &Member) -> Result<(), Refusal> {
+pub fn of_account(
+    db: &mut Db,
+    world: WorldKey,
+    account: Uuid,
+) -> Result<Option<Member>, StoreError> {
+    db.row(&format!("SELECT {COLUMNS} {LIVE} AND account = ?2"), &[&world, &account])
+}
+
+pub fn add(db: &mut Db, world: WorldKey, member: &Member) -> Result<(), Refusal> {
     member.role.check_is_for_members()?;
-    check_room(&list(db, world)?, member)?;
-    let Member { id, kind, role, account, sponsor, name, plays } = member;
-    db.insert_all(
-        "members (id, world, kind, role, account, sponsor, name, plays, joined_at)",
-        &[[id, &world, kind, role, account, sponsor, name, plays, &Time::now()]],
-    )?;
-    Ok(())
+    check_room(db, world, member)?;
+    Ok(insert(db, world, member, None)?)
 }
 
-fn check_room(members: &[Member], new: &Member) -> Result<(), Refusal> {
+pub(super) fn insert(
+    db: &mut Db,
+    world: WorldKey,
+    member: &Member,
+    removed_at: Option<Time>,
+) -> Result<(), StoreError> {
+    let Member { id, kind, role, account, sponsor, name, plays, casting } = member;
+    db.insert_all(
+        &format!("members ({COLUMNS}, world, joined_at, removed_at)"),
+        &[[
+            id,
+            kind,
+            role,
+            account,
+            sponsor,
+            name,
+            plays,
+            casting,
+            &world,
+            &Time::now(),
+            &removed_at,
+        ]],
+    )
+}
+
+/// A guest gets a Character. Account names are not shown to other members.
+pub fn add_person(
+    db: &mut Db,
+    world: &World,
+    account: Uuid,
+    role: Role,
+) -> Result<Member, Refusal> {
+    if account == world.owner || of_account(db, world.key, account)?.is_some() {
+        return Err(
+            Kind::AlreadyMember.because("That account owns this world, or is a member already.")
+        );
+    }
+    let mut member = Member { account: Some(account), ..Member::new(MemberKind::Person, role) };
+    if role == Role::Guest {
+        give_character(db, world.key, &mut member, "Guest")?;
+    }
+    add(db, world.key, &member)?;
+    Ok(member)
+}
+
+fn check_room(db: &mut Db, world: WorldKey, new: &Member) -> Result<(), Refusal> {
+    let members = list(db, world)?;
     let alike = || members.iter().filter(|member| member.kind == new.kind);
     let sponsored = alike().filter(|seat| seat.sponsor == new.sponsor).count();
-    let full = match new.kind {
-        MemberKind::Person if alike().any(|person| person.account == new.account) => {
-            "That account is a member already.".into()
-        }
-        MemberKind::Agent if sponsored >= MOST_SEATS_PER_SPONSOR => {
-            format!("A sponsor can answer for {MOST_SEATS_PER_SPONSOR} seats in a world.")
-        }
-        MemberKind::Agent if alike().count() >= MOST_SEATS => {
-            format!("A world can have {MOST_SEATS} agent seats.")
-        }
+    match new.kind {
+        MemberKind::Agent if sponsored >= MOST_SEATS_PER_SPONSOR => Err(Kind::Invalid.because(
+            format!("A sponsor can answer for {MOST_SEATS_PER_SPONSOR} seats in a world."),
+        )),
+        MemberKind::Agent => check_room_for_a_seat(db, world),
         MemberKind::Player if alike().count() >= MOST_PLAYERS => {
-            format!("A world can have {MOST_PLAYERS} players.")
+            Err(Kind::WorldFull.because(format!("A world can have {MOST_PLAYERS} players.")))
         }
-        _ => return Ok(()),
-    };
-    Err(Kind::Invalid.because(full))
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn check_room_for_a_seat(db: &mut Db, world: WorldKey) -> Result<(), Refusal> {
+    let seats = list(db, world)?.iter().filter(|member| member.kind == MemberKind::Agent).count();
+    if seats + invitations::pending(db, world, true)? >= MOST_SEATS {
+        let message = format!("A world can have {MOST_SEATS} agent seats and unused agent links.");
+        return Err(Kind::Invalid.because(message));
+    }
+    Ok(())
 }
 
 /// Makes a Character for a member who is about to join, with that member as its author.
 pub fn give_character(
     db: &mut Db,
-    world: Uuid,
+    world: WorldKey,
     member: &mut Member,
     name: &str,
 ) -> Result<(), StoreError> {
-    let (now, author) = (Time::now(), Some(member.id));
+    let hand = Hand::of_the_server(Some(member.id));
     let supertype = if member.kind == MemberKind::Agent { "Agent" } else { "Guest" };
-    let mut character = Element::new(Type::Character, Uuid::now_v7(), author, now);
+    let mut character = Element::new(Type::Character, Uuid::now_v7(), hand.member, hand.at);
     character.set("name", Some(Value::Text(name.into())));
     character.set("supertype", Some(Value::Text(supertype.into())));
-    character.stamp.updated_at = now;
-    character.stamp.changed_by = author;
-    character.stamp.changed_via = Some("server".into());
+    character.sign(&hand);
     member.plays = Some(character.id);
-    storage::save(db, world, &mut character)
+    storage::save(db, world, None, &mut character)
 }
 
 /// Lowering a sponsor lowers its seats. Raising it raises none.
-pub fn set_role(db: &mut Db, world: Uuid, member: &Member, role: Role) -> Result<(), Refusal> {
+pub fn set_role(db: &mut Db, world: WorldKey, member: &Member, role: Role) -> Result<(), Refusal> {
     role.check_is_for_members()?;
-    let members = list(db, world)?;
-    if member.kind == MemberKind::Player {
-        return Err(Refusal::invalid("role", "A player is always a guest."));
+    if member.kind == MemberKind::Player && role != Role::Guest {
+        return Err(Kind::PlayerRoleFixed.because("A player is always a guest.").about("role"));
     }
-    if members.iter().any(|sponsor| Some(sponsor.id) == member.sponsor && sponsor.role < role) {
+    if member.find_sponsor(db, world)?.is_some_and(|sponsor| sponsor.role < role) {
         return Err(Refusal::invalid("role", "A seat cannot outrank its sponsor."));
     }
-    let outranks = |seat: &&Member| seat.answers_to(Some(member.id)) && seat.role > role;
-    for Member { id, .. } in members.iter().filter(outranks).chain([member]) {
-        db.execute("UPDATE members SET role = ?2 WHERE id = ?1", &[id, &role])?;
+    let moves = |it: &Member| match it.id == member.id {
+        true => it.role != role,
+        false => it.answers_to(Some(member.id)) && it.role > role,
+    };
+    for moved in list(db, world)?.into_iter().filter(moves) {
+        invitations::revoke_all_of(db, world, moved.id)?;
+        update(db, world, &Member { role, ..moved })?;
     }
-    Ok(db.change_rights()?)
+    Ok(())
 }
 
-/// Removes a member with its keys, and the seats that it answers for.
-pub fn remove(db: &mut Db, world: Uuid, member: &Member) -> Result<(), StoreError> {
-    let (leaving, staying): (Vec<_>, Vec<_>) = (list(db, world)?.into_iter())
-        .partition(|other| other.id == member.id || other.answers_to(Some(member.id)));
-    for Member { id, kind, plays, .. } in leaving {
-        db.execute("UPDATE members SET removed_at = ?2 WHERE id = ?1", &[&id, &Time::now()])?;
-        keys::forget(db, world, Some(id))?;
+/// The seats that play whatever this member plays follow it.
+pub fn set_character(
+    db: &mut Db,
+    world: WorldKey,
+    member: &Member,
+    plays: Option<Uuid>,
+    casting: Casting,
+) -> Result<(), StoreError> {
+    for other in list(db, world)? {
+        if other.id == member.id && (other.plays, other.casting) != (plays, casting) {
+            update(db, world, &Member { plays, casting, ..other })?;
+        } else if other.answers_to(Some(member.id)) && other.casting == Casting::Sponsors {
+            update(db, world, &Member { plays, ..other })?;
+        }
+    }
+    Ok(())
+}
+
+/// Stores a move of the member's own, which its feed then tells from a change in the world.
+fn update(db: &mut Db, world: WorldKey, member: &Member) -> Result<(), StoreError> {
+    let Member { id, role, plays, casting, .. } = *member;
+    db.execute(
+        "UPDATE members SET role = ?3, plays = ?4, casting = ?5, moves = moves + 1
+         WHERE world = ?1 AND id = ?2",
+        &[&world, &id, &role, &plays, &casting],
+    )?;
+    let view = View::new(db, world, role, Some(id), plays)?;
+    let epoch = Epoch::of(db, &view)?.map(|epoch| epoch.number);
+    db.execute(
+        "UPDATE members SET moved_to = ?3 WHERE world = ?1 AND id = ?2",
+        &[&world, &id, &epoch],
+    )?;
+    db.change_rights()
+}
+
+pub fn is_played(db: &mut Db, world: &World, character: Uuid) -> Result<bool, StoreError> {
+    let players =
+        db.number(&format!("SELECT COUNT(*) {LIVE} AND plays = ?2"), &[&world.key, &character])?;
+    Ok(players > 0 || world.owner_character == Some(character))
+}
+
+pub fn check_is_free(
+    db: &mut Db,
+    world: &World,
+    character: Uuid,
+    param: &str,
+) -> Result<(), Refusal> {
+    match is_played(db, world, character)? {
+        true => Err(Refusal::invalid(param, "Someone plays that Character already.")),
+        false => Ok(()),
+    }
+}
+
+/// A Character that `view` shows whole, and that someone could start to play. `param` names it.
+pub fn playable(db: &mut Db, view: &View, id: Uuid, param: &str) -> Result<Element, Refusal> {
+    let seen = view.find_any(db, id)?.filter(|it| it.element.of == Type::Character && !it.known_of);
+    match seen.map(|seen| seen.element) {
+        None => Err(Refusal::invalid(param, format!("`{param}`: character '{id}' not found."))),
+        Some(character) if character.hidden => {
+            Err(Kind::CharacterHidden.because("A hidden Character cannot be picked.").about(param))
+        }
+        Some(character) => Ok(character),
+    }
+}
+
+/// Removes a member with its keys and links, and the seats that it answers for.
+pub fn remove(db: &mut Db, world: &World, member: &Member) -> Result<(), StoreError> {
+    let mut leaving = list(db, world.key)?;
+    leaving.retain(|other| other.id == member.id || other.answers_to(Some(member.id)));
+    for Member { id, kind, plays, casting, .. } in leaving {
+        let sql = "UPDATE members SET removed_at = ?3 WHERE world = ?1 AND id = ?2";
+        db.execute(sql, &[&world.key, &id, &Time::now()])?;
+        keys::forget(db, &world.tenant, world.id, Some(id))?;
         pins::forget(db, id)?;
-        let is_free = kind == MemberKind::Agent && staying.iter().all(|other| other.plays != plays);
-        if let Some(character) = plays.filter(|_| is_free) {
-            storage::delete_if_untouched(db, world, character)?;
+        invitations::revoke_all_of(db, world.key, id)?;
+        if let (MemberKind::Agent, Casting::Own, Some(character)) = (kind, casting, plays)
+            && !is_played(db, world, character)?
+        {
+            storage::delete_if_untouched(db, world.key, character)?;
         }
     }
     Ok(())

@@ -6,21 +6,23 @@ use serde_json::Value as Json;
 use uuid::Uuid;
 
 use super::{
-    element::{PROPOSED_MARK, Shown, TRIMMED_MARK, Value, is_blank},
+    body::Shown,
+    element::{Element, PROPOSED_MARK, TRIMMED_MARK, Value, is_blank},
     types::{ANY_ID, ANY_TYPE, Field, Kind, Type},
 };
 use crate::{
     json::{self, Raw, RawValue},
-    refusal::Refusal,
+    refusal::{self, Refusal},
 };
 
 const EXTENSION_PREFIXES: [&str; 3] = ["x_", "atlas_", "shadow_"];
+const EXTENSION_BYTES: usize = 65_536;
 const MOST_LINKS: usize = 10_000;
 
 /// A body as it was sent.
 pub type Sent = IndexMap<String, Raw>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Patch {
     pub id: Option<Uuid>,
     pub hidden: bool,
@@ -46,28 +48,41 @@ impl Patch {
         read_hidden(&sent)?;
         let mut patch = Self::default();
         for (key, value) in sent {
-            let refuse = |why: String| Err(Refusal::invalid(&key, format!("`{key:.100}` {why}.")));
+            use refusal::Kind::*;
+            let refuse = |kind: refusal::Kind, why: &str| {
+                Err(kind.because(format!("`{key:.100}` {why}.")).about(&key))
+            };
             match (of.field(&key), key.as_str()) {
                 (Some(field), _) => patch.fields.push((field, read_value(field, &value)?)),
                 // Clients send a body back as they read it, with these left in.
                 (_, "id" | "world" | "hidden" | "created_by" | "changed_by") => {}
                 (_, "changed_via" | "changed_client") => {}
-                (_, "type" | "created_at" | "updated_at" | "change_seq")
-                | (_, "known_of" | TRIMMED_MARK) => {
-                    return refuse("is set by the server, and cannot be written".into());
+                (_, "type" | "created_at" | "updated_at" | "change_seq") => {
+                    return refuse(Invalid, "is set by the server, and cannot be written");
                 }
-                _ if EXTENSION_PREFIXES.iter().any(|prefix| key.starts_with(prefix)) => {
+                (_, "known_of") => {
+                    return refuse(
+                        KnownOfNotWritable,
+                        "marks a stub, which is not the whole element",
+                    );
+                }
+                (_, TRIMMED_MARK) => {
+                    let why = "marks a copy that lacks some links, and cannot be written";
+                    return refuse(ServedTrimmedNotWritable, why);
+                }
+                _ if is_extension(&key) => {
                     let value = RawValue::from_string(json::compact(value.get()))?;
                     if key == PROPOSED_MARK && is_blank(&value) {
-                        return refuse("cannot be empty. Send null to clear it".into());
+                        return refuse(ReviewMarkEmpty, "cannot be empty. Send null to clear it");
                     }
                     patch.extensions.push((key, (!json::is_null(&value)).then_some(value)));
                 }
                 _ => {
-                    return refuse(format!(
+                    let why = format!(
                         "is not a field of {of}. Call get_element_schema, or start a key of your \
                          own with `x_`"
-                    ));
+                    );
+                    return refuse(Invalid, &why);
                 }
             }
         }
@@ -84,6 +99,79 @@ impl Patch {
         Ok(Self { fields: vec![(field, Some(links(field, ids)?))], ..Self::default() })
     }
 
+    /// The patch that turns `from` into `to`.
+    pub fn between(from: &Element, to: &Element) -> Self {
+        let differs = |name: &str| from.fields.get(name) != to.fields.get(name);
+        let fields = to.of.fields().iter().filter(|field| match field.kind {
+            Kind::AnyType | Kind::AnyId => differs(ANY_TYPE) || differs(ANY_ID),
+            _ => differs(&field.name),
+        });
+        let keys: IndexSet<_> = to.extensions.keys().chain(from.extensions.keys()).collect();
+        let keys = keys.into_iter().filter(|key| {
+            let [before, after] = [from, to].map(|it| it.extensions.get(*key).map(|raw| raw.get()));
+            before != after
+        });
+        Self {
+            fields: fields.map(|field| (field, to.fields.get(&field.name).cloned())).collect(),
+            extensions: keys.map(|key| (key.clone(), to.extensions.get(key).cloned())).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Also clears whatever `current` has and the patch leaves out. Returns the names of those.
+    pub fn make_whole(&mut self, current: &Element) -> Vec<String> {
+        let blank = Element::new(current.of, current.id, None, <_>::default());
+        let mut rest = Self::between(current, &blank);
+        let sent: IndexSet<_> = self.names().map(String::from).collect();
+        rest.retain(|name| !sent.contains(name));
+        let omitted = rest.names().map(String::from).collect();
+        self.fields.extend(rest.fields);
+        self.extensions.extend(rest.extensions);
+        omitted
+    }
+
+    pub fn apply_to(&self, element: &mut Element) {
+        for (field, value) in &self.fields {
+            element.set(&field.name, value.clone());
+        }
+        merge_extensions(&mut element.extensions, self.extensions.iter().cloned());
+    }
+
+    /// The fields and extensions that it sets or clears.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let fields = self.fields.iter().map(|(field, _)| &*field.name);
+        fields.chain(self.extensions.iter().map(|(key, _)| &**key))
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        self.fields.retain(|(field, _)| keep(&field.name));
+        self.extensions.retain(|(key, _)| keep(key));
+    }
+
+    pub fn retain_links(&mut self, keep: impl Fn(&Uuid) -> bool) {
+        for (_, value) in &mut self.fields {
+            if let Some(Value::Links(ids)) = value {
+                ids.retain(&keep);
+            }
+        }
+        if self.links(ANY_ID).is_empty() {
+            let halves = self.fields.iter_mut().filter(|(field, _)| field.kind == Kind::AnyType);
+            halves.for_each(|(_, value)| *value = None);
+        }
+    }
+
+    /// As a caller would send it.
+    pub fn to_sent(&self) -> Sent {
+        serde_json::to_string(self).and_then(|text| serde_json::from_str(&text)).unwrap_or_default()
+    }
+
+    /// Each link that is sent: its field, the type that it must have, and its id.
+    pub fn all_links(&self) -> impl Iterator<Item = (&'static Field, Type, Uuid)> {
+        let typed =
+            self.fields.iter().filter_map(|&(field, _)| Some((field, self.target_of(field)?)));
+        typed.flat_map(|(field, of)| self.links(&field.name).iter().map(move |id| (field, of, *id)))
+    }
+
     /// `None` if the patch leaves the field alone.
     pub fn get(&self, name: &str) -> Option<&Option<Value>> {
         self.fields.iter().find(|(field, _)| field.name == name).map(|(_, value)| value)
@@ -93,8 +181,7 @@ impl Patch {
         if let Some(Some(Value::Links(ids))) = self.get(name) { ids } else { &[] }
     }
 
-    /// The type that the ids sent for `field` must have.
-    pub fn target_of(&self, field: &Field) -> Option<Type> {
+    fn target_of(&self, field: &Field) -> Option<Type> {
         match (field.kind, self.get(ANY_TYPE)) {
             (Kind::AnyId, Some(Some(Value::Text(slug)))) => slug.parse().ok(),
             (kind, _) => kind.target(),
@@ -107,12 +194,39 @@ impl Serialize for Patch {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         self.id.iter().try_for_each(|id| map.serialize_entry("id", id))?;
+        if self.hidden {
+            map.serialize_entry("hidden", &true)?;
+        }
         for (field, value) in &self.fields {
             map.serialize_entry(&field.name, &Shown(field, value.as_ref()))?;
         }
         self.extensions.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
         map.end()
     }
+}
+
+pub fn is_extension(key: &str) -> bool {
+    EXTENSION_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+}
+
+/// `None` removes a key.
+fn merge_extensions(into: &mut Sent, changes: impl Iterator<Item = (String, Option<Raw>)>) {
+    let mut removed = IndexSet::new();
+    for (key, value) in changes {
+        match value {
+            Some(value) => drop(into.insert(key, value)),
+            None => drop(removed.insert(key)),
+        }
+    }
+    into.retain(|key, _| !removed.contains(key));
+}
+
+pub fn check_extensions(extensions: &Sent) -> Result<(), Refusal> {
+    if serde_json::to_vec(extensions)?.len() > EXTENSION_BYTES {
+        let message = format!("Extensions can hold {EXTENSION_BYTES} bytes in all.");
+        return Err(Refusal::invalid("extensions", message));
+    }
+    Ok(())
 }
 
 fn read_hidden(sent: &Sent) -> Result<bool, Refusal> {
@@ -149,6 +263,10 @@ fn read_value(field: &Field, raw: &RawValue) -> Result<Option<Value>, Refusal> {
 }
 
 fn bounded(name: &str, text: String, most: usize) -> Result<Value, Refusal> {
+    // The short fields are columns too, and PostgreSQL cannot store that character.
+    if most < usize::MAX && text.contains('\0') {
+        return Err(expected(name, "free of the character U+0000"));
+    }
     match text.len() > most && text.chars().count() > most {
         true => Err(expected(name, &format!("at most {most} characters"))),
         false => Ok(Value::Text(text)),

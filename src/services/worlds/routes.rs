@@ -1,44 +1,61 @@
-//! The REST routes under `/api/v2`. Each is another way to call one operation.
+//! The REST routes under `/api/v2` that take a world's key, or none.
 
-use http::{Method, StatusCode};
-
-use super::SERVICE as WORLDS;
-use crate::identity::accounts::SERVICE as ACCOUNT;
-
-/// The operation's arguments are the members of the body, and the parameters of the path.
-pub struct Route {
-    pub method: Method,
-    pub path: &'static str,
-    pub service: &'static str,
-    pub operation: &'static str,
-    pub success: StatusCode,
-}
-
-macro_rules! routes {
-    ($($method:ident $path:literal => $service:ident $operation:literal $success:ident,)*) => {
-        &[$(Route {
-            method: Method::$method,
-            path: $path,
-            service: $service,
-            operation: $operation,
-            success: StatusCode::$success,
-        }),*]
-    };
-}
-
-pub static ROUTES: &[Route] = routes! {
-    GET    "/me"                                            => WORLDS  "get_me"           OK,
-    GET    "/account"                                       => ACCOUNT "get_account"      OK,
-    PUT    "/account/pin"                                   => ACCOUNT "set_pin"          NO_CONTENT,
-    POST   "/account/unlock"                                => ACCOUNT "unlock"           OK,
-    GET    "/account/worlds"                                => ACCOUNT "list_worlds"      OK,
-    POST   "/account/worlds"                                => ACCOUNT "create_world"     CREATED,
-    DELETE "/account/worlds/{world_id}"                     => ACCOUNT "remove_world"     NO_CONTENT,
-    GET    "/account/worlds/{world_id}/keys"                => ACCOUNT "list_keys"        OK,
-    POST   "/account/worlds/{world_id}/keys"                => ACCOUNT "create_key"       CREATED,
-    DELETE "/account/worlds/{world_id}/keys/{key_id}"       => ACCOUNT "revoke_key"       NO_CONTENT,
-    GET    "/account/worlds/{world_id}/seats"               => ACCOUNT "list_seats"       OK,
-    POST   "/account/worlds/{world_id}/seats"               => ACCOUNT "create_seat"      CREATED,
-    DELETE "/account/worlds/{world_id}/seats/{seat_id}"     => ACCOUNT "remove_seat"      NO_CONTENT,
-    POST   "/account/worlds/{world_id}/seats/{seat_id}/key" => ACCOUNT "replace_seat_key" CREATED,
+use super::{
+    Worlds,
+    tools::{
+        about, bulk, draught, feed, files, join, keeping, lenses, pages, proposals, search, write,
+    },
 };
+use crate::gate::builtin::{Routed, routes};
+
+pub fn all() -> Vec<Routed<Worlds>> {
+    routes! {
+        GET    "/world"                      => about::GetWorld, OK;
+        PATCH  "/world"                      => about::UpdateWorld, OK, "fields";
+        GET    "/me"                         => about::GetMe, OK;
+        PUT    "/me/character"               => about::PickCharacter, OK;
+        GET    "/members"                    => about::ListMembers, OK;
+        PUT    "/me/lenses"                  => lenses::ChooseLenses, OK;
+        GET    "/world/{world_id}/lenses"    => lenses::ListLenses, OK;
+
+        GET    "/{type}"                     => pages::ListElements, OK;
+        GET    "/{type}/{id}"                => pages::GetElement, OK;
+        GET    "/search"                     => search::Search, OK;
+        GET    "/changes"                    => feed::Changes, OK;
+        GET    "/character/{id}/context"     => draught::CharacterContext, OK;
+
+        POST   "/{type}"                     => write::CreateElement, CREATED, "element";
+        PUT    "/{type}/{id}"                => write::ReplaceElement, OK, "element";
+        PATCH  "/{type}/{id}"                => write::UpdateElement, OK, "fields";
+        DELETE "/{type}/{id}"                => write::DeleteElement, NO_CONTENT;
+        POST   "/{type}/{id}/links/{field}"  => write::EditLinks, OK;
+        POST   "/bulk"                       => bulk::BulkApply, OK;
+
+        PUT    "/{type}/{id}/hidden"         => keeping::HideElement, NO_CONTENT;
+        DELETE "/{type}/{id}/hidden"         => keeping::UnhideElement, NO_CONTENT;
+        GET    "/world/hidden"               => keeping::ListHidden, OK;
+        POST   "/{type}/{id}/adopt"          => keeping::AdoptElement, OK;
+
+        POST   "/{type}/{id}/proposals"      => proposals::Propose, CREATED;
+        GET    "/{type}/{id}/proposals"      => proposals::ListProposals, OK;
+        DELETE "/{type}/{id}/proposals/{proposal_id}"         => proposals::WithdrawProposal, NO_CONTENT;
+        POST   "/{type}/{id}/proposals/{proposal_id}/accept"  => proposals::AcceptProposal, OK;
+        POST   "/{type}/{id}/proposals/{proposal_id}/decline" => proposals::DeclineProposal, OK;
+        POST   "/{type}/{id}/review"         => proposals::ReviewElement, OK;
+        GET    "/world/proposals"            => proposals::ListQueue, OK;
+
+        GET    "/{type}/{id}/files"          => files::ListFiles, OK;
+        POST   "/{type}/{id}/files"          => files::GetFileUploadTicket, CREATED;
+        DELETE "/{type}/{id}/files/{file_id}"                 => files::RemoveFile, NO_CONTENT;
+        GET    "/{type}/{id}/files/{file_id}/download"        => files::GetDownloadLink, OK;
+        GET    "/world/files"                => files::ListWorldFiles, OK;
+        POST   "/media/ticket"               => files::GetImageUploadTicket, CREATED;
+        POST   "/media/remove-ticket"        => files::GetImageRemovalTicket, CREATED;
+
+        GET    "/links"                      => join::ListLinks, OK;
+        POST   "/links"                      => join::CreateLink, CREATED, "link";
+        DELETE "/links/{link_id}"            => join::RevokeLink, NO_CONTENT;
+        POST   "/join/preview"               => join::PreviewJoin, OK;
+        POST   "/join"                       => join::Join, CREATED;
+    }
+}

@@ -11,12 +11,15 @@ use crate::store::stored_as_text;
 
 pub const SCHEMA_VERSION: &str = "00.34.01";
 
+/// In the order of the schema, which results are sorted by.
 #[derive(
     Clone,
     Copy,
     Debug,
     PartialEq,
     Eq,
+    PartialOrd,
+    Ord,
     Hash,
     Serialize,
     Deserialize,
@@ -76,7 +79,7 @@ pub const ANY_TYPE: &str = "element_type";
 pub const ANY_ID: &str = "element_id";
 
 /// The fields that every type starts with.
-pub const BASE: [(&str, usize); 5] = [
+const BASE: [(&str, usize); 5] = [
     ("name", 255),
     ("description", usize::MAX),
     ("supertype", 128),
@@ -123,6 +126,39 @@ impl Type {
 
     pub fn field(self, name: &str) -> Option<&'static Field> {
         self.fields().iter().find(|field| field.name == name)
+    }
+
+    /// The field that dates an element in the world's own time.
+    pub fn date_field(self) -> Option<&'static str> {
+        use Type::*;
+        match self {
+            Character | Creature => Some("birth_date"),
+            Institution | Location => Some("founding_date"),
+            Collective => Some("formation_date"),
+            Law => Some("date"),
+            Title => Some("grant_date"),
+            Construct | Event | Narrative | Relation | Zone => Some("start_date"),
+            _ => None,
+        }
+    }
+
+    /// Folded. With the room mark, these make an element part of a chat room.
+    pub fn room_supertypes(self) -> &'static [&'static str] {
+        match self {
+            Self::Narrative => &["message", "board", "report"],
+            Self::Relation => &["work item", "heart", "take", "vote"],
+            Self::Construct => &["spec"],
+            Self::Event => &["sitting"],
+            Self::Character => &["member"],
+            _ => &[],
+        }
+    }
+
+    /// Whether a guest who only knows of the element sees this field.
+    pub fn stub_keeps(self, field: &str) -> bool {
+        let of_a_character = ["physicality", "height", "weight", "species", "reputation"];
+        BASE.iter().any(|(base, _)| *base == field)
+            || (self == Self::Character && of_a_character.contains(&field))
     }
 }
 

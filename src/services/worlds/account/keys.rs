@@ -4,13 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Accounts, Done, List, Place, place};
+use super::{Accounts, Done, List, owner, place};
 use crate::{
     clock::Time,
     gate::builtin::{Access, Context, Hints, Tool},
     identity::keys::{self, Grant, Key, Scope},
     json::Text,
     refusal::{Kind, Refusal},
+    services::worlds::{registry, view::Viewer},
     store::Db,
 };
 
@@ -36,8 +37,8 @@ impl From<Key> for KeyRow {
 }
 
 impl KeyRow {
-    pub(super) fn all_of(db: &mut Db, place: &Place) -> Result<Vec<Self>, Refusal> {
-        let keys = keys::of_world(db, place.world.id)?.into_iter();
+    pub(super) fn all_of(db: &mut Db, place: &Viewer) -> Result<Vec<Self>, Refusal> {
+        let keys = place.world.keys(db)?.into_iter();
         Ok(keys.filter(|key| key.grant.member == place.member_id()).map(Self::from).collect())
     }
 }
@@ -104,7 +105,7 @@ impl Tool for CreateKey {
     }
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<NewKey, Refusal> {
-        let Place { world, member } = place(context)?;
+        let Viewer { world, member, .. } = place(context)?;
         if self.see_hidden && member.is_some() {
             let message = "`see_hidden` is for the owner's keys. A member's role decides its view.";
             return Err(Refusal::invalid("see_hidden", message));
@@ -143,5 +144,36 @@ impl Tool for RevokeKey {
         let key = keys::find(context.db, &context.caller.tenant, self.key_id)?.filter(in_reach);
         keys::revoke(context.db, &key.ok_or_else(|| Kind::NotFound.because("Key not found."))?)?;
         Ok(Done {})
+    }
+}
+
+/// Takes on the owner's legacy key of ten digits, so that old clients go on working.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AdoptLegacyKey {
+    world_id: Uuid,
+    key: String,
+}
+
+impl Tool for AdoptLegacyKey {
+    type Domain = Accounts;
+    type Output = KeyRow;
+
+    const NAME: &str = "adopt_legacy_key";
+    const HINTS: Hints = Hints::ADDS;
+
+    fn aim(&self) -> Option<Uuid> {
+        Some(self.world_id)
+    }
+
+    fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
+        if registry::is_demo_key(&self.key) {
+            return Err(Refusal::invalid(
+                "key",
+                "That is a demo key, which only the operator assigns.",
+            ));
+        }
+        let world = owner(context)?.world;
+        Ok(world.adopt_key(context.db, &context.docket.gate.ring, &self.key)?.key.into())
     }
 }

@@ -1,21 +1,30 @@
-//! What an account token can do: its PIN, its worlds, and their keys and seats.
+//! What an account token can do: its PIN and tokens, its worlds, and their keys and members.
 
 mod keys;
+mod links;
+mod mail;
+mod members;
 mod profile;
 mod seats;
+mod tokens;
 mod worlds;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    members::{self, Member, Role},
+    domain::standing_in,
+    members::{Role, of_account},
     registry::{self, World},
+    replay::{self, IdempotencyKey},
+    tools::values::{Done, List},
+    view::Viewer,
 };
 use crate::{
     gate::{
-        builtin::{About, Context, Domain, NoCommon, Spec, ToolCall},
+        Data,
+        builtin::{About, Context, Domain, Routed, ToolCall, routes},
         dialect::Dialect,
     },
     identity::{Caller, accounts},
@@ -28,19 +37,16 @@ const HINT: &str = "No valid account token. Send one as `Authorization: Bearer o
 
 pub struct Accounts;
 
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Common {
+    idempotency_key: Option<IdempotencyKey>,
+}
+
 #[derive(Clone)]
 pub struct Scope {
     account: Uuid,
     /// In the world that the route names, if it names one.
-    place: Option<Place>,
-}
-
-/// An account in a world.
-#[derive(Clone)]
-struct Place {
-    world: World,
-    /// `None` for the owner.
-    member: Option<Member>,
+    place: Option<Viewer>,
 }
 
 impl Domain for Accounts {
@@ -57,27 +63,47 @@ impl Domain for Accounts {
         policy_cases: include_str!("../../../../policies/account.test.toml"),
     };
 
-    type Common = NoCommon;
+    type Common = Common;
     /// The world.
     type Aim = Option<Uuid>;
     type Scope = Scope;
 
-    fn tools() -> Vec<Spec<Self>> {
-        vec![
-            Spec::of::<profile::GetAccount>(),
-            Spec::of::<profile::SetPin>(),
-            Spec::of::<profile::Unlock>(),
-            Spec::of::<worlds::ListWorlds>(),
-            Spec::of::<worlds::CreateWorld>(),
-            Spec::of::<worlds::RemoveWorld>(),
-            Spec::of::<keys::ListKeys>(),
-            Spec::of::<keys::CreateKey>(),
-            Spec::of::<keys::RevokeKey>(),
-            Spec::of::<seats::ListSeats>(),
-            Spec::of::<seats::CreateSeat>(),
-            Spec::of::<seats::RemoveSeat>(),
-            Spec::of::<seats::ReplaceSeatKey>(),
-        ]
+    fn routes() -> Vec<Routed<Self>> {
+        routes! {
+            GET    "/account"                                => profile::GetAccount, OK;
+            PATCH  "/account"                                => profile::UpdateAccount, OK;
+            PUT    "/account/pin"                            => profile::SetPin, NO_CONTENT;
+            POST   "/account/unlock"                         => profile::Unlock, OK;
+            GET    "/account/tokens"                         => tokens::ListTokens, OK;
+            POST   "/account/tokens"                         => tokens::CreateToken, CREATED;
+            DELETE "/account/tokens/{token_id}"              => tokens::RevokeToken, NO_CONTENT;
+            POST   "/account/join"                           => members::JoinWorld, CREATED;
+            GET    "/account/worlds"                         => worlds::ListWorlds, OK;
+            POST   "/account/worlds"                         => worlds::CreateWorld, CREATED;
+            POST   "/account/worlds/handover"                => worlds::HandOver, CREATED;
+            PATCH  "/account/worlds/{world_id}"              => worlds::SetSwitches, OK;
+            DELETE "/account/worlds/{world_id}"              => worlds::RemoveWorld, NO_CONTENT;
+            POST   "/account/worlds/{world_id}/leave"        => members::LeaveWorld, NO_CONTENT;
+            POST   "/account/worlds/{world_id}/messages"     => mail::SendMessage, CREATED;
+            POST   "/account/worlds/{world_id}/read"         => mail::MarkRead, OK;
+            POST   "/account/worlds/{world_id}/legacy-key"   => keys::AdoptLegacyKey, CREATED;
+            GET    "/account/worlds/{world_id}/keys"         => keys::ListKeys, OK;
+            POST   "/account/worlds/{world_id}/keys"         => keys::CreateKey, CREATED;
+            DELETE "/account/worlds/{world_id}/keys/{key_id}" => keys::RevokeKey, NO_CONTENT;
+            GET    "/account/worlds/{world_id}/links"        => links::ListLinks, OK;
+            POST   "/account/worlds/{world_id}/links"        => links::CreateLink, CREATED, "link";
+            DELETE "/account/worlds/{world_id}/links/{link_id}" => links::RevokeLink, NO_CONTENT;
+            GET    "/account/worlds/{world_id}/seats"        => seats::ListSeats, OK;
+            POST   "/account/worlds/{world_id}/seats"        => seats::CreateSeat, CREATED;
+            DELETE "/account/worlds/{world_id}/seats/{seat_id}" => seats::RemoveSeat, NO_CONTENT;
+            POST   "/account/worlds/{world_id}/seats/{seat_id}/key"
+                => seats::ReplaceSeatKey, CREATED;
+            GET    "/account/worlds/{world_id}/members"      => members::ListMembers, OK;
+            PATCH  "/account/worlds/{world_id}/members/{member_id}"
+                => members::UpdateMember, OK, "changes";
+            DELETE "/account/worlds/{world_id}/members/{member_id}"
+                => members::RemoveMember, NO_CONTENT;
+        }
     }
 
     fn resolve(
@@ -92,44 +118,39 @@ impl Domain for Accounts {
             return Ok((caller.standing(), Scope { account, place: None }));
         };
         let world = registry::find(db, &caller.tenant, world)?;
-        let place = Place::of(db, world, account)?;
+        let place = place_of(db, world, account)?;
         let standing = Standing {
-            resource: Some(place.world.id.to_string().into()),
-            owner: Some(accounts::principal(place.world.owner)),
-            roles: vec![place.role().as_ref().into()],
-            ..caller.standing()
+            roles: vec![place.role.as_ref().into()],
+            ..standing_in(&place.world, caller)
         };
         Ok((standing, Scope { account, place: Some(place) }))
     }
-}
 
-impl Place {
-    /// To a stranger, the world does not exist.
-    fn of(db: &mut Db, world: World, account: Uuid) -> Result<Self, Refusal> {
-        match members::of_account(db, world.id, account)? {
-            None if world.owner != account => Err(registry::not_found().by("membership")),
-            member => Ok(Self { world, member }),
-        }
-    }
-
-    fn role(&self) -> Role {
-        self.member.as_ref().map_or(Role::Owner, |member| member.role)
-    }
-
-    fn member_id(&self) -> Option<Uuid> {
-        self.member.as_ref().map(|member| member.id)
+    fn run(context: &mut Context<Self>) -> Result<Data, Refusal> {
+        replay::run(context, context.call().common.idempotency_key.as_ref())
     }
 }
 
-fn place(context: &Context<Accounts>) -> Result<Place, Refusal> {
+/// To a stranger, the world does not exist.
+fn place_of(db: &mut Db, world: World, account: Uuid) -> Result<Viewer, Refusal> {
+    match of_account(db, world.key, account)? {
+        None if world.owner != account => Err(registry::not_found().by("membership")),
+        member => Ok(Viewer::of(world, member)),
+    }
+}
+
+fn place(context: &Context<Accounts>) -> Result<Viewer, Refusal> {
     context.scope.place.clone().ok_or_else(registry::not_found)
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct List<T> {
-    data: Vec<T>,
+fn owner(context: &Context<Accounts>) -> Result<Viewer, Refusal> {
+    let place = place(context)?;
+    let refusal =
+        || Kind::Forbidden.because("Only the world's owner can do this.").by("owner only");
+    if place.role == Role::Owner { Ok(place) } else { Err(refusal()) }
 }
 
-/// The answer of a route that has no body.
-#[derive(Serialize, JsonSchema)]
-pub struct Done {}
+/// An account route always comes by a socket.
+fn site(context: &Context<Accounts>) -> String {
+    context.docket.arrival.site("")
+}

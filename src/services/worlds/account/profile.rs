@@ -11,6 +11,7 @@ use crate::{
         accounts::{self, Account},
         pins::{self, Pin},
     },
+    json::Text,
     refusal::Refusal,
     services::worlds::registry,
 };
@@ -70,5 +71,30 @@ impl Tool for Unlock {
     fn run(&self, context: &mut Context<Accounts>) -> Result<Unlocked, Refusal> {
         let (tenant, account) = (&context.caller.tenant, context.scope.account);
         Ok(Unlocked { reinstated_keys: registry::unlock(context.db, tenant, account)? })
+    }
+}
+
+/// Renames the account.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UpdateAccount {
+    name: Text<1, 80>,
+}
+
+impl Tool for UpdateAccount {
+    type Domain = Accounts;
+    type Output = Account;
+
+    const NAME: &str = "update_account";
+    const HINTS: Hints = Hints::OVERWRITES;
+
+    fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
+        accounts::rename(
+            context.db,
+            &context.caller.tenant,
+            context.scope.account,
+            self.name.trim(),
+        )?;
+        GetAccount {}.run(context)
     }
 }

@@ -4,21 +4,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Accounts, Done, List, Place, place};
+use super::{Accounts, Done, List, place, site};
 use crate::{
     gate::builtin::{Context, Hints, Tool},
     json::Text,
     refusal::{Kind, Refusal},
     services::worlds::{
-        members::{self, Member, MemberKind, Role},
-        registry::World,
+        members::{self, Casting, Member, MemberKind, Role},
+        registry::{SeatKey, World},
+        view::Viewer,
     },
     store::Db,
 };
 
 /// A sponsor's own seats or, for the owner, all of them.
-fn seats_in_reach(db: &mut Db, place: &Place) -> Result<Vec<Member>, Refusal> {
-    let mut seats = members::list(db, place.world.id)?;
+fn seats_in_reach(db: &mut Db, place: &Viewer) -> Result<Vec<Member>, Refusal> {
+    let mut seats = members::list(db, place.world.key)?;
     seats.retain(|seat| seat.answers_to(place.member_id()));
     Ok(seats)
 }
@@ -34,11 +35,8 @@ fn find_seat(context: &mut Context<Accounts>, id: Uuid) -> Result<(World, Member
 pub struct KeyedSeat {
     #[serde(flatten)]
     seat: Member,
-    key: String,
-    /// The seat's secret, to send as `API-Pin`.
-    pin: String,
-    /// The same, as the lines of a `.env` file.
-    env: String,
+    #[serde(flatten)]
+    credentials: SeatKey,
 }
 
 fn issue(
@@ -46,17 +44,9 @@ fn issue(
     world: &World,
     seat: Member,
 ) -> Result<KeyedSeat, Refusal> {
-    let (minted, pin) = world.issue_seat_key(context.db, &context.docket.gate.ring, &seat)?;
-    let variables = [
-        ("OW_API_KEY", Some(minted.secret.clone())),
-        ("OW_API_PIN", Some(pin.clone())),
-        ("OW_WORLD", Some(world.id.to_string())),
-        ("OW_CHARACTER", seat.plays.map(|id| id.to_string())),
-        ("OW_API_BASE", context.docket.arrival.api_base.clone()),
-    ];
-    let line = |(name, value): (_, Option<String>)| Some(format!("{name}={}\n", value?));
-    let env = variables.into_iter().filter_map(line).collect();
-    Ok(KeyedSeat { seat, key: minted.secret, pin, env })
+    let site = site(context);
+    let credentials = world.issue_seat_key(context.db, &context.docket.gate.ring, &seat, &site)?;
+    Ok(KeyedSeat { seat, credentials })
 }
 
 /// Lists seats, without their keys.
@@ -116,8 +106,8 @@ impl Tool for CreateSeat {
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<KeyedSeat, Refusal> {
         let place = place(context)?;
-        let role = self.role.unwrap_or(Role::Contributor.min(place.role()));
-        if role > place.role() {
+        let role = self.role.unwrap_or(Role::Contributor.min(place.role));
+        if role > place.role {
             let message = "A seat cannot outrank its sponsor.";
             return Err(Refusal::invalid("role", message).by("seat above sponsor"));
         }
@@ -125,15 +115,17 @@ impl Tool for CreateSeat {
         let mut seat = Member { sponsor, name, ..Member::new(MemberKind::Agent, role) };
         match (self.character, &place.member) {
             (Plays::New, _) => {
-                members::give_character(context.db, place.world.id, &mut seat, &self.name)?;
+                members::give_character(context.db, place.world.key, &mut seat, &self.name)?;
             }
             (Plays::None, _) => {}
-            (Plays::Mine, Some(sponsor)) => seat.plays = sponsor.plays,
+            (Plays::Mine, Some(sponsor)) => {
+                (seat.plays, seat.casting) = (sponsor.plays, Casting::Sponsors)
+            }
             (Plays::Mine, None) => {
                 return Err(Refusal::invalid("character", "`mine` is for members, not the owner."));
             }
         }
-        members::add(context.db, place.world.id, &seat)?;
+        members::add(context.db, place.world.key, &seat)?;
         issue(context, &place.world, seat)
     }
 }
@@ -158,7 +150,7 @@ impl Tool for RemoveSeat {
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Done, Refusal> {
         let (world, seat) = find_seat(context, self.seat_id)?;
-        members::remove(context.db, world.id, &seat)?;
+        members::remove(context.db, &world, &seat)?;
         Ok(Done {})
     }
 }

@@ -4,16 +4,23 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Accounts, Done, List, Place, keys::KeyRow, place};
+use super::{Accounts, Done, List, keys::KeyRow, owner, place_of};
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     identity::{
         keys::Scope,
         pins::{self, Pin},
     },
-    json::Text,
-    refusal::Refusal,
-    services::worlds::{members::Role, registry},
+    json::{Fields, Text},
+    refusal::{Kind, Refusal},
+    services::worlds::{
+        edit::{Editor, Items, Slot},
+        members::Role,
+        profile::{self, Profile},
+        registry::{self, Switches},
+        tools::hand,
+        view::Viewer,
+    },
     store::Db,
 };
 
@@ -29,14 +36,14 @@ pub struct WorldRow {
 }
 
 impl WorldRow {
-    fn new(db: &mut Db, place: Place) -> Result<Self, Refusal> {
+    fn new(db: &mut Db, place: Viewer) -> Result<Self, Refusal> {
         Ok(Self {
             role: if place.member.is_none() { "owner" } else { "collaborator" },
-            member_role: place.role(),
+            member_role: place.role,
             keys: KeyRow::all_of(db, &place)?,
             id: place.world.id,
             name: place.world.name,
-            public_read: place.world.public_read,
+            public_read: place.world.switches.public_read,
         })
     }
 }
@@ -59,7 +66,7 @@ impl Tool for ListWorlds {
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
         let (db, account) = (&mut *context.db, context.scope.account);
         let worlds = registry::of_account(db, &context.caller.tenant, account)?;
-        let row = |world| Place::of(db, world, account).and_then(|place| WorldRow::new(db, place));
+        let row = |world| place_of(db, world, account).and_then(|place| WorldRow::new(db, place));
         Ok(List { data: worlds.into_iter().map(row).collect::<Result<_, _>>()? })
     }
 }
@@ -73,6 +80,9 @@ pub struct CreateWorld {
     key_name: Text<0, 80>,
     /// Becomes the account's PIN, if it has none yet.
     pin: Option<Pin>,
+    /// Where the world came from, and which tool made it.
+    source: Option<Fields>,
+    producer: Option<Fields>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -90,16 +100,13 @@ impl Tool for CreateWorld {
     const HINTS: Hints = Hints::ADDS;
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<NewWorld, Refusal> {
-        let (db, account) = (&mut *context.db, context.scope.account);
-        let (ring, tenant) = (&context.docket.gate.ring, &context.caller.tenant);
-        if !pins::is_set(db, account)? {
-            let message = "This account has no PIN yet. Send one as `pin`: 1000 to 9999.";
-            let pin = self.pin.ok_or_else(|| Refusal::invalid("pin", message))?;
-            pins::set(db, ring, tenant, account, &pin.to_string())?;
-        }
-        let world = registry::create(db, tenant, account, &self.name)?;
-        let key = world.mint_key(db, ring, &world.grant(None, Scope::Write), &self.key_name)?;
-        Ok(NewWorld { world: WorldRow::new(db, Place { world, member: None })?, key: key.secret })
+        let origin =
+            Fields::default().with("source", &self.source).with("producer", &self.producer);
+        let owner = found(context, &self.name, self.pin, &origin)?;
+        let (world, ring) = (&owner.world, &context.docket.gate.ring);
+        let key =
+            world.mint_key(context.db, ring, &world.grant(None, Scope::Write), &self.key_name)?;
+        Ok(NewWorld { world: WorldRow::new(context.db, owner)?, key: key.secret })
     }
 }
 
@@ -121,10 +128,104 @@ impl Tool for RemoveWorld {
     }
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Done, Refusal> {
-        let Place { world, member: None } = place(context)? else {
-            return Err(registry::not_found());
-        };
-        world.remove(context.db)?;
+        owner(context)?.world.remove(context.db)?;
         Ok(Done {})
     }
+}
+
+/// Turns the owner's switches on or off. A world that is made private loses its demo keys.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SetSwitches {
+    world_id: Uuid,
+    /// Anyone may read it, with no key.
+    public_read: Option<bool>,
+    /// A seat narrates only as its own Character.
+    agent_narrator_rule: Option<bool>,
+    /// A seat's writes wait for a keeper.
+    agent_writes_proposed: Option<bool>,
+}
+
+impl Tool for SetSwitches {
+    type Domain = Accounts;
+    type Output = Switches;
+
+    const NAME: &str = "set_switches";
+    const HINTS: Hints = Hints::OVERWRITES;
+
+    fn aim(&self) -> Option<Uuid> {
+        Some(self.world_id)
+    }
+
+    fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
+        let Self { public_read, agent_narrator_rule, agent_writes_proposed, .. } = *self;
+        let world = owner(context)?.world;
+        Ok(world
+            .switch(context.db, public_read, agent_narrator_rule, agent_writes_proposed)?
+            .switches)
+    }
+}
+
+/// Makes a world with its first elements, all or nothing. It has no key yet.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HandOver {
+    /// `name`, a `pin` if the account has none, and any fields that `PATCH /world` takes.
+    world: Fields,
+    items: Items,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct HandedOver {
+    world: WorldRow,
+    items: Vec<Slot>,
+}
+
+impl Tool for HandOver {
+    type Domain = Accounts;
+    type Output = HandedOver;
+
+    const NAME: &str = "hand_over_world";
+    const HINTS: Hints = Hints::ADDS;
+    const COMMON_ON_REST: &[&str] = &["idempotency_key"];
+
+    fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
+        let mut fields = self.world.clone();
+        let name: Option<Text<1, 255>> = profile::take(&mut fields, "name")?;
+        let name = name.ok_or_else(|| Refusal::invalid("name", "A world needs a `name`."))?;
+        let owner = found(context, &name, profile::take(&mut fields, "pin")?, &fields)?;
+        let hand = hand(&owner, &context.docket.arrival, context.now);
+        let items = Editor::new(context.db, &owner, hand)?.bulk(&self.items, true, true)?;
+        if items.iter().any(|slot| slot.error().is_some()) {
+            let message =
+                "Some items are refused, so no world was made. `items` says which, and why.";
+            return Err(Kind::HandoverRefused
+                .because(message)
+                .about("items")
+                .showing("items", items));
+        }
+        Ok(HandedOver { world: WorldRow::new(context.db, owner)?, items })
+    }
+}
+
+/// An account's first world sets its PIN.
+fn found(
+    context: &mut Context<Accounts>,
+    name: &str,
+    pin: Option<Pin>,
+    fields: &Fields,
+) -> Result<Viewer, Refusal> {
+    let (db, account, tenant) = (&mut *context.db, context.scope.account, &context.caller.tenant);
+    if !pins::is_set(db, account)? {
+        let message = "This account has no PIN yet. Send one as `pin`: 1000 to 9999.";
+        let pin = pin.ok_or_else(|| Refusal::invalid("pin", message))?;
+        pins::set(db, &context.docket.gate.ring, tenant, account, &pin.to_string())?;
+    }
+    let (world, mut profile) =
+        (registry::create(db, tenant, account, name.trim())?, Profile::default());
+    for (key, value) in fields.iter() {
+        profile.write(key, value)?;
+    }
+    profile.save(db, world.key)?;
+    Ok(Viewer::of(world, None))
 }

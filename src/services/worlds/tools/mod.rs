@@ -1,55 +1,162 @@
-//! The tools. Each is thin over [`Viewer`] or [`Editor`](super::edit::Editor).
+//! The operations. Where MCP and REST differ in arguments or paging there are two of one name,
+//! so that one rule of a policy speaks of both.
 
+pub mod about;
+pub mod bulk;
+pub mod bytes;
+pub mod draught;
+pub mod feed;
+pub mod files;
+pub mod join;
+pub mod keeping;
+pub mod lenses;
+pub mod pages;
+pub mod proposals;
 mod read;
 mod schema;
-mod write;
+pub mod search;
+pub mod values;
+pub mod write;
 
 use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use uuid::Uuid;
-
-use super::{Worlds, registry, view::Viewer};
+use super::{
+    Worlds,
+    edit::Editor,
+    element::Hand,
+    members::{self, Role},
+    registry,
+    types::Type,
+    view::{View, Viewer},
+};
 use crate::{
-    gate::builtin::{Context, Spec},
-    refusal::Refusal,
+    clock::Time,
+    gate::{
+        Arrival, Door,
+        builtin::{Context, Resource, Spec, Tool},
+    },
+    refusal::{Kind, Refusal},
 };
 
-pub fn all() -> Vec<Spec<Worlds>> {
+/// What an MCP read takes beside its own arguments.
+const WORLD: &[&str] = &["world"];
+/// What a REST write takes that can be repeated safely.
+const REPEATABLE: &[&str] = &["world", "idempotency_key"];
+
+pub const RESOURCES: &[Resource] = &[
+    Resource {
+        uri: "onlyworlds://schema",
+        name: "element_types",
+        description: "The 22 element types.",
+        operation: schema::ListElementTypes::NAME,
+    },
+    Resource {
+        uri: "onlyworlds://schema/{type}",
+        name: "element_schema",
+        description: "The fields of one element type.",
+        operation: schema::GetElementSchema::NAME,
+    },
+    Resource {
+        uri: "onlyworlds://world",
+        name: "world_index",
+        description: "The names and ids of your world's elements, by type. It needs a key.",
+        operation: read::GetWorldIndex::NAME,
+    },
+    Resource {
+        uri: "onlyworlds://element/{type}/{id}",
+        name: "element",
+        description: "One element. It needs a key.",
+        operation: read::GetElement::NAME,
+    },
+];
+
+pub fn listed() -> Vec<Spec<Worlds>> {
     vec![
         Spec::of::<schema::ListElementTypes>(),
         Spec::of::<schema::GetElementSchema>(),
         Spec::of::<schema::SearchSchema>(),
-        Spec::of::<read::ListWorlds>(),
-        Spec::of::<read::GetMe>(),
+        Spec::of::<about::ListWorlds>(),
+        Spec::of::<about::GetMe>(),
         Spec::of::<read::ListElements>(),
+        Spec::of::<read::CountElements>(),
         Spec::of::<read::GetElement>(),
+        Spec::of::<draught::GetDraught>(),
+        Spec::of::<search::SearchElements>(),
+        Spec::of::<files::ListFiles>(),
+        Spec::of::<files::ReadFile>(),
+        Spec::of::<feed::GetChanges>(),
         Spec::of::<write::CreateElement>(),
         Spec::of::<write::UpdateElement>(),
         Spec::of::<write::EditLinks>(),
+        Spec::of::<bulk::BulkApply>(),
+        Spec::of::<files::GetImageUploadTicket>(),
     ]
 }
 
-/// An element's id.
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-struct Id(Uuid);
-
-impl TryFrom<String> for Id {
-    type Error = String;
-
-    fn try_from(id: String) -> Result<Self, String> {
-        id.parse().map(Self).map_err(|_| format!("id must be a UUID; got '{id:.100}'."))
-    }
+pub fn unlisted() -> Vec<Spec<Worlds>> {
+    vec![
+        Spec::of::<read::GetWorldIndex>(),
+        Spec::of::<bytes::BeginUpload>(),
+        Spec::of::<bytes::FinishUpload>(),
+        Spec::of::<bytes::DownloadFile>(),
+        Spec::of::<bytes::ViewImage>(),
+        Spec::of::<bytes::RemoveImage>(),
+    ]
 }
 
-/// The caller's view. `world` is the argument of that name, which can only repeat the key's own.
-fn viewer(context: &Context<Worlds>, world: Option<&str>) -> Result<Arc<Viewer>, Refusal> {
-    let viewer = context.scope.clone().ok_or_else(registry::not_found)?;
-    if world.is_some_and(|world| world.parse() != Ok(viewer.world)) {
-        let message = "A key opens one world. Leave `world` out, or give the id from list_worlds.";
-        return Err(Refusal::invalid("world", message));
+fn viewer(context: &Context<Worlds>) -> Result<Arc<Viewer>, Refusal> {
+    context.scope.clone().ok_or_else(registry::not_found)
+}
+
+fn view(context: &mut Context<Worlds>) -> Result<View, Refusal> {
+    Ok(viewer(context)?.view(context.db)?)
+}
+
+/// The caller's own view or, for the owner, that of a member, a Character or `public`.
+fn view_as(context: &mut Context<Worlds>, who: Option<&str>) -> Result<View, Refusal> {
+    let own = view(context)?;
+    let Some(who) = who else { return Ok(own) };
+    if own.role != Role::Owner {
+        let message = "`as` is for the owner's keys that see hidden elements.";
+        return Err(Kind::ViewAsOwnerOnly.because(message).about("as").by("owner only"));
     }
-    Ok(viewer)
+    let (db, unknown) =
+        (&mut *context.db, "`as` is a membership id, a Character's id, or `public`.");
+    if who == "public" {
+        return Ok(View::new(db, own.world, Role::Public, None, None)?);
+    }
+    let id = who.parse().map_err(|_| Refusal::invalid("as", unknown))?;
+    Ok(match members::find(db, own.world, id)? {
+        Some(member) => View::new(db, own.world, member.role, Some(id), member.plays)?,
+        None if own.types(db, [id])?.get(&id) == Some(&Type::Character) => own.through(db, id)?,
+        None => return Err(Refusal::invalid("as", unknown)),
+    })
+}
+
+fn edit<T>(
+    context: &mut Context<Worlds>,
+    change: impl FnOnce(&mut Editor) -> Result<T, Refusal>,
+) -> Result<T, Refusal> {
+    let viewer = viewer(context)?;
+    let hand = hand(&viewer, &context.docket.arrival, context.now);
+    change(&mut Editor::new(context.db, &viewer, hand)?)
+}
+
+/// `seat`, `mcp` and `declared` all say that an agent wrote.
+pub fn hand(viewer: &Viewer, arrival: &Arrival, at: Time) -> Hand {
+    let via = match arrival.door {
+        _ if viewer.is_seat() => "seat",
+        Door::Mcp => "mcp",
+        Door::Rest if arrival.declares_agent => "declared",
+        Door::Rest => "api",
+    };
+    Hand { member: viewer.member_id(), via: via.into(), client: arrival.client.clone(), at }
+}
+
+fn is_rest(context: &Context<Worlds>) -> bool {
+    context.docket.arrival.door == Door::Rest
+}
+
+fn site(context: &Context<Worlds>) -> String {
+    context.docket.arrival.site(&context.domain.usual_origin)
 }

@@ -1,116 +1,30 @@
-//! The tools that read a world.
+//! MCP's reads of elements.
+
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Id, viewer};
+use super::{
+    WORLD,
+    values::{Id, check_ids, number, settle_limit},
+    view, viewer,
+};
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
-    identity::{Need, keys::Scope},
     json::Text,
     refusal::Refusal,
     services::worlds::{
         Worlds,
-        element::Body,
-        members::{MemberKind, Role},
-        registry,
+        body::{Body, Named},
+        members::Who,
         types::Type,
-        view::{Filter, Viewer},
+        view::{Filter, Order, Presence},
     },
 };
 
-const MOST_IN_A_PAGE: i64 = 1000;
-
-/// Every key without a membership is the owner's, whatever it is allowed to see.
-fn stated_role(viewer: &Viewer) -> Role {
-    viewer.member.as_ref().map_or(Role::Owner, |member| member.role)
-}
-
-/// Lists the worlds that you can read: with a key, its one world.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ListWorlds {}
-
-#[derive(Serialize, JsonSchema)]
-pub struct WorldList {
-    data: [Listed; 1],
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Listed {
-    id: Uuid,
-    /// The address of the world's public page, if it has one.
-    slug: Option<String>,
-    name: String,
-    role: Role,
-}
-
-impl Tool for ListWorlds {
-    type Domain = Worlds;
-    type Output = WorldList;
-
-    const NAME: &str = "list_worlds";
-    const HINTS: Hints = Hints::READS;
-
-    fn run(&self, context: &mut Context<Worlds>) -> Result<WorldList, Refusal> {
-        let viewer = viewer(context, None)?;
-        let world = registry::find(context.db, &context.caller.tenant, viewer.world)?;
-        let role = stated_role(&viewer);
-        Ok(WorldList { data: [Listed { id: world.id, slug: None, name: world.name, role }] })
-    }
-}
-
-/// Says whose key this is. It checks any PIN that is sent, so it serves as a connection test.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct GetMe {}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Me {
-    world: Named,
-    scope: Scope,
-    kind: MemberKind,
-    role: Role,
-    membership: Option<Uuid>,
-    character: Option<Uuid>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    name: Option<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Named {
-    id: Uuid,
-    name: String,
-}
-
-impl Tool for GetMe {
-    type Domain = Worlds;
-    type Output = Me;
-
-    const NAME: &str = "get_me";
-    const HINTS: Hints = Hints::READS;
-    const NEED: Need = Need::Confirm;
-    const OVER_MCP: bool = false;
-
-    fn run(&self, context: &mut Context<Worlds>) -> Result<Me, Refusal> {
-        let viewer = viewer(context, None)?;
-        let world = registry::find(context.db, &context.caller.tenant, viewer.world)?;
-        let character = match viewer.character() {
-            Some(id) => viewer.type_of(context.db, id)?.and(Some(id)),
-            None => None,
-        };
-        Ok(Me {
-            world: Named { id: world.id, name: world.name },
-            scope: context.caller.key().map_or(Scope::Read, |key| key.grant.scope),
-            kind: viewer.member.as_ref().map_or(MemberKind::Owner, |member| member.kind),
-            role: stated_role(&viewer),
-            membership: viewer.member_id(),
-            character,
-            name: viewer.member.as_ref().and_then(|member| member.name.clone()),
-        })
-    }
-}
+const IN_THE_INDEX: usize = 100;
 
 /// Lists the elements of one type, newest first, each with all its fields.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -121,8 +35,13 @@ pub struct ListElements {
     name_contains: Option<Text<0, 1000>>,
     /// The whole supertype, in any case. "" selects the elements that have none.
     supertype: Option<String>,
+    /// As for `supertype`.
+    subtype: Option<String>,
+    /// Only these: 1 to 200.
+    ids: Option<Vec<Uuid>>,
+    created_by: Option<Who>,
     /// At most 1000 are returned.
-    #[serde(default = "usual_limit")]
+    #[serde(default = "number::<100>")]
     limit: i64,
     /// How many to skip.
     #[serde(default)]
@@ -133,12 +52,6 @@ pub struct ListElements {
     /// Include the elements that wait for a keeper's review.
     #[serde(default)]
     include_proposed: bool,
-    /// The id of the key's own world, which is the default.
-    world: Option<String>,
-}
-
-fn usual_limit() -> i64 {
-    100
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -156,33 +69,109 @@ impl Tool for ListElements {
 
     const NAME: &str = "list_elements";
     const HINTS: Hints = Hints::READS;
-
-    fn normalise(&mut self) -> Result<(), Refusal> {
-        if self.limit < 1 {
-            return Err(Refusal::invalid("limit", "limit must be a positive integer."));
-        }
-        if self.offset < 0 {
-            return Err(Refusal::invalid("offset", "offset must be zero or a positive integer."));
-        }
-        self.limit = self.limit.min(MOST_IN_A_PAGE);
-        Ok(())
-    }
+    const COMMON: &[&str] = WORLD;
 
     fn access(&self) -> Access {
         Access::Scan
     }
 
-    fn run(&self, context: &mut Context<Worlds>) -> Result<Page, Refusal> {
+    fn normalise(&mut self) -> Result<(), Refusal> {
+        settle_limit(&mut self.limit)?;
+        if self.offset < 0 {
+            return Err(Refusal::invalid("offset", "offset must be zero or a positive integer."));
+        }
+        check_ids(self.ids.as_deref())
+    }
+
+    fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
         let Self { limit, offset, include_room, include_proposed, .. } = *self;
-        let (viewer, db) = (viewer(context, self.world.as_deref())?, &mut *context.db);
-        let (name_contains, supertype) = (self.name_contains.as_deref(), self.supertype.as_deref());
-        let filter = Filter { of: self.r#type, name_contains, supertype, include_room };
-        let mut data = viewer.list(db, &filter, include_proposed, (offset, limit + 1))?;
-        let has_more = data.len() > limit as usize;
-        data.truncate(limit as usize);
-        let proposed_left_out =
-            if include_proposed { 0 } else { viewer.count_proposed(db, &filter)? };
-        Ok(Page { data, limit, offset, has_more, proposed_left_out })
+        let filter = Filter {
+            of: Some(self.r#type),
+            name_contains: self.name_contains.as_deref(),
+            supertype: self.supertype.as_deref(),
+            subtype: self.subtype.as_deref(),
+            ids: self.ids.as_deref(),
+            created_by: self.created_by,
+            ..Filter::lore(include_room, include_proposed)
+        };
+        let (view, end) = (view(context)?, offset.saturating_add(limit) as usize);
+        let ids = view.ids(context.db, &filter, Order::Newest, end + 1)?;
+        let data = view.get_all(
+            context.db,
+            ids.get(offset as usize..end.min(ids.len())).unwrap_or_default(),
+        )?;
+        let proposed_left_out = view.proposed_left_out(context.db, &filter)?;
+        Ok(Page { data, limit, offset, has_more: ids.len() > end, proposed_left_out })
+    }
+}
+
+/// Counts the elements that you see, by type. It takes the filters of `list_elements`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CountElements {
+    /// The default is every type.
+    r#type: Option<Type>,
+    /// Part of the name, in any case.
+    name_contains: Option<Text<0, 1000>>,
+    /// The whole supertype, in any case. "" selects the elements that have none.
+    supertype: Option<String>,
+    /// As for `supertype`.
+    subtype: Option<String>,
+    /// Only these: 1 to 200.
+    ids: Option<Vec<Uuid>>,
+    created_by: Option<Who>,
+    /// Count the elements of chat rooms.
+    #[serde(default)]
+    include_room: bool,
+    /// Count the elements that wait for a keeper's review.
+    #[serde(default)]
+    include_proposed: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Counts {
+    counts: BTreeMap<Type, i64>,
+    total: i64,
+    proposed_left_out: i64,
+    room_left_out: i64,
+}
+
+impl Tool for CountElements {
+    type Domain = Worlds;
+    type Output = Counts;
+
+    const NAME: &str = "count_elements";
+    const HINTS: Hints = Hints::READS;
+    const COMMON: &[&str] = WORLD;
+
+    fn access(&self) -> Access {
+        Access::Scan
+    }
+
+    fn normalise(&mut self) -> Result<(), Refusal> {
+        check_ids(self.ids.as_deref())
+    }
+
+    fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
+        let filter = Filter {
+            of: self.r#type,
+            name_contains: self.name_contains.as_deref(),
+            supertype: self.supertype.as_deref(),
+            subtype: self.subtype.as_deref(),
+            ids: self.ids.as_deref(),
+            created_by: self.created_by,
+            ..Filter::lore(self.include_room, self.include_proposed)
+        };
+        let (view, db) = (view(context)?, &mut *context.db);
+        let mut counts = view.count(db, &filter)?;
+        self.r#type.iter().for_each(|of| _ = counts.entry(*of).or_default());
+        let rooms = Filter { room: Presence::Only, proposed: Presence::Included, ..filter };
+        Ok(Counts {
+            total: counts.values().sum(),
+            counts,
+            proposed_left_out: view.proposed_left_out(db, &filter)?,
+            room_left_out: if self.include_room { 0 } else { view.total(db, &rooms)? },
+        })
     }
 }
 
@@ -192,8 +181,6 @@ impl Tool for ListElements {
 pub struct GetElement {
     r#type: Type,
     id: Id,
-    /// The id of the key's own world, which is the default.
-    world: Option<String>,
 }
 
 impl Tool for GetElement {
@@ -202,8 +189,62 @@ impl Tool for GetElement {
 
     const NAME: &str = "get_element";
     const HINTS: Hints = Hints::READS;
+    const COMMON: &[&str] = WORLD;
 
-    fn run(&self, context: &mut Context<Worlds>) -> Result<Body, Refusal> {
-        viewer(context, self.world.as_deref())?.get(context.db, self.r#type, self.id.0)
+    fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
+        view(context)?.get(context.db, self.r#type, self.id.0)
+    }
+}
+
+/// The first elements of each type by name, without rooms or what is proposed.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetWorldIndex {}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Index {
+    world: Named,
+    types: BTreeMap<Type, Indexed>,
+    limit_per_type: usize,
+    proposed_left_out: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Indexed {
+    elements: Vec<Named>,
+    has_more: bool,
+}
+
+impl Tool for GetWorldIndex {
+    type Domain = Worlds;
+    type Output = Index;
+
+    const NAME: &str = "get_world_index";
+    const HINTS: Hints = Hints::READS;
+
+    fn access(&self) -> Access {
+        Access::Scan
+    }
+
+    fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
+        let (viewer, view, db) = (viewer(context)?, view(context)?, &mut *context.db);
+        let (mut types, mut proposed_left_out) = (BTreeMap::new(), 0);
+        for &of in Type::ALL {
+            let filter = Filter { of: Some(of), ..Filter::lore(false, false) };
+            let ids = view.ids(db, &filter, Order::Name, IN_THE_INDEX + 1)?;
+            let mut cards = view.cards_of(db, &ids)?;
+            cards.sort_by_cached_key(|card| ids.iter().position(|id| *id == card.id));
+            let named =
+                cards.into_iter().take(IN_THE_INDEX).map(|it| Named { id: it.id, name: it.name });
+            let indexed = Indexed { elements: named.collect(), has_more: ids.len() > IN_THE_INDEX };
+            types.extend((!ids.is_empty()).then_some((of, indexed)));
+            proposed_left_out += view.proposed_left_out(db, &filter)?;
+        }
+        Ok(Index {
+            world: (&viewer.world).into(),
+            types,
+            limit_per_type: IN_THE_INDEX,
+            proposed_left_out,
+        })
     }
 }

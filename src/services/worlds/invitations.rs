@@ -1,0 +1,307 @@
+//! Join links: a code that makes its bearer an agent seat, a member or a player.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{
+    members::{self, Role},
+    registry::WorldKey,
+    view::Viewer,
+};
+use crate::{
+    clock::Time,
+    identity::Tenant,
+    json::{Int, Text},
+    keyring::{Digest, KeyRing, new_secret},
+    refusal::{Kind, Refusal},
+    store::{Db, FromRow, Json, Row, StoreError},
+};
+
+const MOST_PENDING: usize = 50;
+const MOST_LISTED: i64 = 1000;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Reader {
+    Agent,
+    Person,
+    Player,
+}
+
+/// What a link offers.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Terms {
+    pub reader: Reader,
+    /// `contributor` unless it is a player's, who is always a `guest`.
+    role: Option<Role>,
+    /// 1, 7 (the default) or 30.
+    days: Option<i64>,
+    /// Shown in the preview.
+    pub inviter_name: Option<Text<0, 80>>,
+    /// Whether an agent gets a Character, as it does by default.
+    with_character: Option<bool>,
+    label: Option<Text<0, 80>>,
+    /// A label. Nothing is sent.
+    for_email: Option<Text<0, 254>>,
+    /// An agent's link works once.
+    max_uses: Option<Int<1, 50>>,
+    /// For a player: `new`, or the id of the Character to play.
+    character: Option<Pick>,
+    /// For a table of players: the Characters that they pick from.
+    characters: Option<Vec<Uuid>>,
+    preview: Option<bool>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase", expecting = "expected `new`, or a Character's id")]
+enum Pick {
+    New,
+    #[serde(untagged)]
+    Existing(Uuid),
+}
+
+impl Terms {
+    /// Checks them, and writes the defaults in.
+    pub fn settle(&mut self) -> Result<(), Refusal> {
+        let (is_agent, is_player) = (self.reader == Reader::Agent, self.reader == Reader::Player);
+        let role = *self.role.insert(self.role());
+        role.check_is_for_members()?;
+        if is_player && role != Role::Guest {
+            return Err(Kind::PlayerRoleFixed.because("A player is always a guest.").about("role"));
+        }
+        self.with_character = Some(self.with_character());
+        let picks = self.characters.as_ref().map_or(0, Vec::len);
+        let faults = [
+            ("days", ![1, 7, 30].contains(self.days.get_or_insert(7)), "must be 1, 7 or 30"),
+            ("max_uses", is_agent && self.max_uses() > 1, "is 1 for an agent's link"),
+            ("preview", is_agent && self.preview == Some(true), "is not for an agent's link"),
+            ("character", !is_player && self.character.is_some(), "is for a player's link"),
+            ("characters", !is_player && picks > 0, "is for a player's link"),
+            ("characters", picks > 50, "holds at most 50 Characters"),
+            (
+                "character",
+                self.fixed().is_some() && (picks > 0 || self.max_uses() > 1),
+                "is for a link that works once",
+            ),
+        ];
+        match faults.into_iter().find(|(_, is_at_fault, _)| *is_at_fault) {
+            Some((name, _, why)) => Err(Refusal::invalid(name, format!("`{name}` {why}."))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn role(&self) -> Role {
+        self.role.unwrap_or(if self.reader == Reader::Player {
+            Role::Guest
+        } else {
+            Role::Contributor
+        })
+    }
+
+    pub fn with_character(&self) -> bool {
+        self.with_character.unwrap_or(true)
+    }
+
+    /// The one Character that a player's link is for.
+    pub fn fixed(&self) -> Option<Uuid> {
+        if let Some(Pick::Existing(id)) = self.character { Some(id) } else { None }
+    }
+
+    pub fn picks(&self) -> &[Uuid] {
+        self.characters.as_deref().unwrap_or_default()
+    }
+
+    fn max_uses(&self) -> i64 {
+        self.max_uses.map_or(self.picks().len().max(1) as i64, Int::get)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Pending,
+    Used,
+    Revoked,
+    Expired,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Invitation {
+    id: Uuid,
+    #[serde(skip)]
+    #[schemars(skip)]
+    pub world: WorldKey,
+    #[serde(flatten)]
+    pub terms: Terms,
+    last4: String,
+    /// A co-builder. Null for the owner.
+    pub minted_by: Option<Uuid>,
+    uses: i64,
+    status: Status,
+    created_at: Time,
+    pub expires_at: Time,
+}
+
+/// With its code, which is shown this once.
+#[derive(Serialize, JsonSchema)]
+pub struct NewInvitation {
+    #[serde(flatten)]
+    row: Invitation,
+    code: String,
+    link: String,
+    /// A line to send.
+    line: String,
+}
+
+const SELECT: &str =
+    "SELECT id, world, terms, last4, minted_by, uses, revoked, created_at, expires_at
+    FROM invitations";
+
+impl FromRow for Invitation {
+    fn from_row(row: &mut Row) -> Result<Self, StoreError> {
+        let (id, world, Json::<Terms>(terms), last4, minted_by) = row.get()?;
+        let (uses, revoked, created_at, expires_at): (i64, bool, _, Time) = row.get()?;
+        let status = match () {
+            () if uses >= terms.max_uses() => Status::Used,
+            () if revoked => Status::Revoked,
+            () if expires_at <= Time::now() => Status::Expired,
+            () => Status::Pending,
+        };
+        Ok(Self { id, world, terms, last4, minted_by, uses, status, created_at, expires_at })
+    }
+}
+
+fn digest(ring: &KeyRing, tenant: &Tenant, code: &str) -> Digest {
+    ring.credentials.digest("join code", &[tenant.as_bytes(), code.trim().as_bytes()])
+}
+
+/// `site` is where the link leads.
+pub fn mint(
+    db: &mut Db,
+    ring: &KeyRing,
+    maker: &Viewer,
+    terms: &Terms,
+    site: &str,
+) -> Result<NewInvitation, Refusal> {
+    let (world, view) = (&maker.world, maker.view(db)?);
+    if terms.role() >= maker.role {
+        return Err(Refusal::invalid("role", "Only the owner can make a co-builder's link."));
+    }
+    if terms.reader == Reader::Agent {
+        members::check_room_for_a_seat(db, world.key)?;
+    } else if pending(db, world.key, false)? >= MOST_PENDING {
+        let message =
+            format!("A world can have {MOST_PENDING} unused links for people and players.");
+        return Err(Kind::Invalid.because(message));
+    }
+    terms
+        .fixed()
+        .iter()
+        .try_for_each(|id| members::playable(db, &view, *id, "character").map(drop))?;
+    terms
+        .picks()
+        .iter()
+        .try_for_each(|id| members::playable(db, &view, *id, "characters").map(drop))?;
+
+    let (code, now) = (new_secret("ow_j_"), Time::now());
+    let (last4, expires_at) =
+        (code.get(code.len() - 4..), now.plus_days(terms.days.unwrap_or_default()));
+    db.insert_all(
+        "invitations (id, world, digest, last4, terms, minted_by, created_at, expires_at)",
+        &[[
+            &Uuid::now_v7(),
+            &world.key,
+            &digest(ring, &world.tenant, &code),
+            &last4,
+            &Json(terms),
+            &maker.member_id(),
+            &now,
+            &expires_at,
+        ]],
+    )?;
+    // A fragment stays out of servers' logs.
+    let link = format!("{site}/join#{code}");
+    let line = match &terms.inviter_name {
+        Some(name) => format!("{name} invites you to {}: {link}", world.name),
+        None => format!("You are invited to {}: {link}", world.name),
+    };
+    Ok(NewInvitation { row: find(db, ring, &world.tenant, &code)?, code, link, line })
+}
+
+/// Unknown, used, revoked and expired codes all answer alike.
+pub fn find(
+    db: &mut Db,
+    ring: &KeyRing,
+    tenant: &Tenant,
+    code: &str,
+) -> Result<Invitation, Refusal> {
+    by_code(db, ring, tenant, code)?.filter(|it| it.status == Status::Pending).ok_or_else(not_found)
+}
+
+/// A person's link. A member finds even a spent one, so as to be told that it has joined.
+pub fn find_for(
+    db: &mut Db,
+    ring: &KeyRing,
+    tenant: &Tenant,
+    code: &str,
+    account: Uuid,
+) -> Result<Invitation, Refusal> {
+    match by_code(db, ring, tenant, code)?.filter(|it| it.terms.reader == Reader::Person) {
+        Some(link) if link.status == Status::Pending => Ok(link),
+        Some(link) if members::of_account(db, link.world, account)?.is_some() => Ok(link),
+        _ => Err(not_found()),
+    }
+}
+
+fn by_code(
+    db: &mut Db,
+    ring: &KeyRing,
+    tenant: &Tenant,
+    code: &str,
+) -> Result<Option<Invitation>, StoreError> {
+    db.row(&format!("{SELECT} WHERE digest = ?1"), &[&digest(ring, tenant, code)])
+}
+
+pub fn not_found() -> Refusal {
+    Kind::NotFound.because("This join code does not work. Ask for a new link.").by("join code")
+}
+
+impl Invitation {
+    pub fn spend(&self, db: &mut Db) -> Result<(), StoreError> {
+        db.execute("UPDATE invitations SET uses = uses + 1 WHERE id = ?1", &[&self.id]).map(drop)
+    }
+}
+
+/// Newest first.
+pub fn list(db: &mut Db, world: WorldKey) -> Result<Vec<Invitation>, StoreError> {
+    let sql = format!("{SELECT} WHERE world = ?1 ORDER BY created_at DESC, id LIMIT ?2");
+    db.rows(&sql, &[&world, &MOST_LISTED])
+}
+
+/// How many links can still be used: of those for agents, or of the rest.
+pub fn pending(db: &mut Db, world: WorldKey, for_agents: bool) -> Result<usize, StoreError> {
+    let sql = format!("{SELECT} WHERE world = ?1 AND revoked = 0 AND expires_at > ?2");
+    let live = db.rows::<Invitation>(&sql, &[&world, &Time::now()])?.into_iter();
+    let counts = |it: &Invitation| {
+        it.status == Status::Pending && (it.terms.reader == Reader::Agent) == for_agents
+    };
+    Ok(live.filter(counts).count())
+}
+
+pub fn revoke(db: &mut Db, keeper: &Viewer, id: Uuid) -> Result<(), Refusal> {
+    let sql = format!("{SELECT} WHERE world = ?1 AND id = ?2");
+    let link: Option<Invitation> = db.row(&sql, &[&keeper.world.key, &id])?;
+    if link.ok_or_else(|| Kind::NotFound.because("Link not found."))?.terms.role() >= keeper.role {
+        return Err(Refusal::invalid("link_id", "Only the owner can revoke a co-builder's link."));
+    }
+    db.execute("UPDATE invitations SET revoked = 1 WHERE id = ?1", &[&id])?;
+    Ok(())
+}
+
+/// For a member who stops being a co-builder.
+pub fn revoke_all_of(db: &mut Db, world: WorldKey, member: Uuid) -> Result<(), StoreError> {
+    let sql = "UPDATE invitations SET revoked = 1 WHERE world = ?1 AND minted_by = ?2";
+    db.execute(sql, &[&world, &member]).map(drop)
+}

@@ -1,0 +1,114 @@
+//! The lenses that each reader starts with.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexSet;
+use schemars::JsonSchema;
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::Lens;
+use crate::{
+    refusal::{Kind, Refusal},
+    services::worlds::view::View,
+    store::{Db, Json, StoreError},
+};
+
+const MOST_CHOSEN: usize = 20;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Start {
+    pub lenses: Vec<Uuid>,
+    lenses_from: Basis,
+}
+
+#[derive(PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Basis {
+    Chosen,
+    /// It never chose, so it has the lenses that name a Title which its Character holds.
+    Titles,
+}
+
+impl Start {
+    pub fn is_chosen(&self) -> bool {
+        self.lenses_from == Basis::Chosen
+    }
+}
+
+/// Everyone's, as far as one caller sees them.
+pub struct Choices {
+    pub lenses: Vec<Lens>,
+    /// By member, with `None` for the owner.
+    chosen: HashMap<Option<Uuid>, Vec<Uuid>>,
+    /// Each Title that a lens names, with each Character that holds it.
+    held: HashSet<(Uuid, Uuid)>,
+}
+
+impl Choices {
+    pub fn load(db: &mut Db, view: &View) -> Result<Self, StoreError> {
+        let chosen: Vec<(Option<Uuid>, Json<Vec<Uuid>>)> = db.rows(
+            "SELECT id, lenses FROM members WHERE world = ?1 AND removed_at IS NULL AND lenses IS NOT NULL
+             UNION ALL SELECT NULL, COALESCE(owner_lenses, '[]') FROM worlds WHERE key = ?1",
+            &[&view.world],
+        )?;
+        let lenses = Lens::all(db, view)?;
+        let titles =
+            Vec::from_iter(lenses.iter().flat_map(|lens| lens.0.element.links("titles")).copied());
+        let held = view.edges_from(db, &titles)?.into_iter().filter(|edge| edge.field == "holders");
+        Ok(Self {
+            chosen: chosen.into_iter().map(|(member, Json(ids))| (member, ids)).collect(),
+            held: held.map(|edge| (edge.source, edge.target)).collect(),
+            lenses,
+        })
+    }
+
+    /// Whether or not they can still be seen.
+    pub fn chosen_by(&self, member: Option<Uuid>) -> Option<&[Uuid]> {
+        self.chosen.get(&member).map(Vec::as_slice)
+    }
+
+    pub fn start(&self, member: Option<Uuid>, character: Option<Uuid>) -> Start {
+        if let Some(chosen) = self.chosen_by(member) {
+            let is_seen = |id: &Uuid| self.lenses.iter().any(|lens| lens.id() == *id);
+            return Start {
+                lenses: chosen.iter().copied().filter(is_seen).collect(),
+                lenses_from: Basis::Chosen,
+            };
+        }
+        let holds = |title: &Uuid| character.is_some_and(|it| self.held.contains(&(*title, it)));
+        let brought = self.lenses.iter().filter(|lens| {
+            !lens.is_template()
+                && !lens.is_retired()
+                && lens.0.element.links("titles").iter().any(holds)
+        });
+        Start {
+            lenses: brought.map(Lens::id).take(MOST_CHOSEN).collect(),
+            lenses_from: Basis::Titles,
+        }
+    }
+}
+
+/// Stores the choice of the reader whose view this is. `None` goes back to its Titles.
+pub fn choose(db: &mut Db, view: &View, lenses: Option<&IndexSet<Uuid>>) -> Result<(), Refusal> {
+    if lenses.is_some_and(|lenses| lenses.len() > MOST_CHOSEN) {
+        return Err(Refusal::invalid("lenses", format!("Choose at most {MOST_CHOSEN} lenses.")));
+    }
+    for &id in lenses.into_iter().flatten() {
+        let (kind, why) = match Lens::find(db, view, id)? {
+            None => (Kind::NotALens, "is not a lens"),
+            Some(lens) if lens.is_template() => {
+                (Kind::LensIsTemplate, "is a template. Copy it first")
+            }
+            Some(lens) if lens.0.element.hidden => (Kind::LensHidden, "is hidden"),
+            Some(_) => continue,
+        };
+        return Err(kind.because(format!("'{id}' {why}.")).about("lenses"));
+    }
+    let sql = match view.member {
+        Some(_) => "UPDATE members SET lenses = ?2 WHERE world = ?1 AND id = ?3",
+        None => "UPDATE worlds SET owner_lenses = ?2 WHERE key = ?1",
+    };
+    db.execute(sql, &[&view.world, &lenses.map(Json), &view.member])?;
+    Ok(())
+}

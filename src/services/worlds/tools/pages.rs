@@ -1,0 +1,257 @@
+//! REST's reads of elements.
+
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{
+    values::{Commas, Id, MOST_IN_A_PAGE, Page, check_ids, number, position},
+    view_as,
+};
+use crate::{
+    gate::builtin::{Access, Context, Hints, Tool},
+    identity::Need,
+    json::Text,
+    refusal::{Kind, Refusal},
+    services::worlds::{
+        Worlds,
+        body::{Body, Shaped, Shaper},
+        element::{Stamp, TRIMMED_MARK},
+        members::Who,
+        patch,
+        types::{self, Type},
+        view::{Filter, Order, View, fitting},
+    },
+    store::Db,
+};
+
+/// A reader who is not told of these would mistake what it was given.
+const ALWAYS_KEPT: [&str; 3] = ["hidden", "known_of", TRIMMED_MARK];
+
+/// Lists the elements of one type, in the order of their last change.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListElements {
+    r#type: Type,
+    /// 1 to 1000.
+    #[serde(default = "number::<100>")]
+    limit: i64,
+    cursor: Option<String>,
+    /// The exact name.
+    name: Option<String>,
+    /// Part of the name, in any case.
+    #[serde(rename(deserialize = "name__icontains"))]
+    name_contains: Option<Text<0, 1000>>,
+    /// The whole supertype, in any case. Empty selects the elements that have none.
+    supertype: Option<String>,
+    /// As for `supertype`.
+    subtype: Option<String>,
+    /// A Character that the field `characters` must hold.
+    characters: Option<Uuid>,
+    /// Only these: 1 to 200, with commas between.
+    ids: Option<Commas<Uuid>>,
+    created_by: Option<Who>,
+    /// Link fields whose ids become summaries.
+    expand: Option<Commas<String>>,
+    /// The keys to keep.
+    fields: Option<Commas<String>>,
+    /// Read as a membership, a Character's guest, or `public`. For the owner.
+    r#as: Option<String>,
+}
+
+impl Tool for ListElements {
+    type Domain = Worlds;
+    type Output = Page<Served>;
+
+    const NAME: &str = "list_elements";
+    const HINTS: Hints = Hints::READS;
+    const NEED: Need = Need::Visit;
+
+    fn access(&self) -> Access {
+        Access::Scan
+    }
+
+    fn normalise(&mut self) -> Result<(), Refusal> {
+        self.limit = self.limit.clamp(1, MOST_IN_A_PAGE);
+        if self.characters.is_some() && self.r#type.field("characters").is_none() {
+            return Err(Refusal::invalid(
+                "characters",
+                format!("A {} has no `characters`.", self.r#type),
+            ));
+        }
+        check_ids(self.ids.as_deref())
+    }
+
+    fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
+        let shape = Shape::new(self.r#type, &self.expand, &self.fields)?;
+        let (after, limit) = (position(self.cursor.as_deref())?, self.limit as usize);
+        let filter = Filter {
+            of: Some(self.r#type),
+            name: self.name.as_deref(),
+            name_contains: self.name_contains.as_deref(),
+            supertype: self.supertype.as_deref(),
+            subtype: self.subtype.as_deref(),
+            ids: self.ids.as_deref(),
+            created_by: self.created_by,
+            links_to: self.characters.map(|character| ("characters", character)),
+            ..Filter::default()
+        };
+        let view = view_as(context, self.r#as.as_deref())?;
+        let slots = view.slots(context.db, &filter, Order::Changed, after, limit + 1)?;
+        let taken = fitting(slots.iter().map(|slot| slot.bytes), limit);
+        let next = slots.get(taken - 1).filter(|_| slots.len() > taken).map(|slot| slot.at);
+        let bodies =
+            view.get_all(context.db, &Vec::from_iter(slots.iter().take(taken).map(|it| it.at.id)))?;
+        Ok(Page::new(shape.serve(context.db, &view, bodies)?, next))
+    }
+}
+
+/// Gets one element. One that was deleted is `410 gone`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetElement {
+    r#type: Type,
+    id: Id,
+    /// Link fields whose ids become summaries.
+    expand: Option<Commas<String>>,
+    /// The keys to keep.
+    fields: Option<Commas<String>>,
+    /// Read as a membership, a Character's guest, or `public`. For the owner.
+    r#as: Option<String>,
+}
+
+impl Tool for GetElement {
+    type Domain = Worlds;
+    type Output = Served;
+
+    const NAME: &str = "get_element";
+    const HINTS: Hints = Hints::READS;
+    const NEED: Need = Need::Visit;
+
+    fn access(&self) -> Access {
+        if self.expand.is_some() { Access::Scan } else { Access::Read }
+    }
+
+    fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
+        let (of, Id(id)) = (self.r#type, self.id);
+        let shape = Shape::new(of, &self.expand, &self.fields)?;
+        let (view, db) = (view_as(context, self.r#as.as_deref())?, &mut *context.db);
+        let body = view.get(db, of, id).or_else(|missing| match view.grave(db, id)? {
+            Some(grave) if grave.of == of => Err(Kind::Gone
+                .because(format!("{of} '{id}' was deleted."))
+                .showing("change_seq", grave.seq)
+                .showing("deleted_at", grave.hand.at)),
+            _ => Err(missing),
+        })?;
+        shape
+            .serve(db, &view, vec![body])?
+            .pop()
+            .ok_or_else(|| Refusal::internal("a body was lost"))
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Served {
+    Whole(Box<Body>),
+    Shaped(Shaped),
+}
+
+#[derive(Serialize)]
+struct Summary {
+    id: Uuid,
+    name: String,
+    supertype: String,
+    subtype: String,
+    image_url: String,
+}
+
+/// `expand` and `fields`.
+struct Shape<'a> {
+    expand: Vec<&'static types::Field>,
+    keep: &'a [String],
+}
+
+impl<'a> Shape<'a> {
+    fn new(
+        of: Type,
+        expand: &Option<Commas<String>>,
+        keep: &'a Option<Commas<String>>,
+    ) -> Result<Self, Refusal> {
+        let keep = keep.as_deref().unwrap_or_default();
+        let is_key = |name: &str| {
+            let others = [&["type", "id"][..], &Stamp::FIELDS, &ALWAYS_KEPT].concat();
+            of.field(name).is_some() || others.contains(&name) || patch::is_extension(name)
+        };
+        if let Some(name) = keep.iter().find(|name| !is_key(name)) {
+            return Err(Refusal::invalid(
+                "fields",
+                format!("`{name:.100}` is not a field of {of}."),
+            ));
+        }
+        let expand = expand.as_deref().unwrap_or_default();
+        if let Some(name) =
+            expand.iter().find(|name| of.field(name).and_then(|it| it.kind.target()).is_none())
+        {
+            return Err(Refusal::invalid(
+                "expand",
+                format!("`{name:.100}` is not a link of {of}."),
+            ));
+        }
+        Ok(Self {
+            expand: of.fields().iter().filter(|field| expand.contains(&field.name)).collect(),
+            keep,
+        })
+    }
+
+    fn serve(&self, db: &mut Db, view: &View, bodies: Vec<Body>) -> Result<Vec<Served>, Refusal> {
+        if self.expand.is_empty() && self.keep.is_empty() {
+            return Ok(bodies.into_iter().map(Box::new).map(Served::Whole).collect());
+        }
+        let (summaries, mut shaper) = (self.summaries(db, view, &bodies)?, Shaper::new(false));
+        let shaped = |body: &Body| {
+            let Shaped(mut members) = Shaper::new(false).shape(body)?;
+            for field in &self.expand {
+                let mut linked =
+                    body.element.links(&field.name).iter().filter_map(|id| summaries.get(id));
+                match field.kind {
+                    types::Kind::Link(_) => members.set(&field.name, linked.next()),
+                    _ => members.set(&field.name, Vec::from_iter(linked)),
+                }
+            }
+            members.retain(|key, _| {
+                self.keep.is_empty()
+                    || self.keep.iter().any(|kept| kept == key)
+                    || ALWAYS_KEPT.contains(&key)
+            });
+            shaper.shape(&members).map(Served::Shaped)
+        };
+        bodies.iter().map(shaped).collect()
+    }
+
+    fn summaries(
+        &self,
+        db: &mut Db,
+        view: &View,
+        bodies: &[Body],
+    ) -> Result<HashMap<Uuid, Summary>, Refusal> {
+        let linked = self
+            .expand
+            .iter()
+            .flat_map(|field| bodies.iter().flat_map(|it| it.element.links(&field.name)));
+        let mut summaries = HashMap::new();
+        for &id in linked {
+            if !summaries.contains_key(&id)
+                && let Some(seen) = view.find_any(db, id)?
+            {
+                let [name, supertype, subtype, image_url] =
+                    ["name", "supertype", "subtype", "image_url"]
+                        .map(|it| seen.element.text(it).into());
+                summaries.insert(id, Summary { id, name, supertype, subtype, image_url });
+            }
+        }
+        Ok(summaries)
+    }
+}

@@ -1,0 +1,149 @@
+//! Search, on the index of words.
+
+use std::{cmp::Reverse, collections::BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{Filter, Presence, View};
+use crate::{
+    json::Raw,
+    services::worlds::{
+        element::PROPOSED_MARK,
+        types::Type,
+        words::{self, LONGEST, Place},
+    },
+    store::{Db, Params, StoreError},
+};
+
+/// A word with this many elements is too common to start from, if there is another.
+const COMMON: i64 = 500;
+
+/// Words that must all occur, whole, in any case: 2 to 200 characters.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Query(String);
+
+impl TryFrom<String> for Query {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let text = text.trim();
+        match (2..=LONGEST).contains(&text.chars().count()) && words::of(text).next().is_some() {
+            true => Ok(Self(text.into())),
+            false => Err(format!("expected 2 to {LONGEST} characters, with at least one word")),
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Found {
+    query: Query,
+    results: Vec<Hit>,
+    count: usize,
+    /// Whether more elements match.
+    truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposed_left_out: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Hit {
+    r#type: Type,
+    id: Uuid,
+    name: String,
+    supertype: String,
+    subtype: String,
+    field: &'static str,
+    snippet: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    x_review_proposed: Option<Raw>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    known_of: Option<bool>,
+}
+
+impl View {
+    pub fn search(
+        &self,
+        db: &mut Db,
+        query: &Query,
+        filter: &Filter,
+        most: usize,
+    ) -> Result<Found, StoreError> {
+        let wanted: BTreeSet<_> = words::of(&query.0).collect();
+        let all = self.matches(db, &wanted, &Filter { proposed: Presence::Included, ..*filter })?;
+        let (left_out, mut kept): (Vec<_>, _) = all
+            .into_iter()
+            .partition(|(.., is_proposed)| *is_proposed && filter.proposed == Presence::LeftOut);
+        kept.sort_unstable();
+        let mut results = Vec::new();
+        // A few at a time, since only a line is kept of each.
+        for some in Vec::from_iter(kept.iter().take(most).map(|(_, _, _, id, _)| *id)).chunks(10) {
+            results.extend(self.get_all(db, some)?.into_iter().map(|body| {
+                let (element, text) = (&body.element, |name| body.element.text(name).to_owned());
+                let (field, snippet) = words::best_field(element, &wanted);
+                Hit {
+                    r#type: element.of,
+                    id: element.id,
+                    name: text("name"),
+                    supertype: text("supertype"),
+                    subtype: text("subtype"),
+                    field,
+                    snippet,
+                    x_review_proposed: element.extensions.get(PROPOSED_MARK).cloned(),
+                    known_of: body.known_of.then_some(true),
+                }
+            }));
+        }
+        let (count, truncated) = (results.len(), kept.len() > most);
+        let proposed_left_out = Some(left_out.len());
+        Ok(Found { query: query.clone(), results, count, truncated, proposed_left_out })
+    }
+
+    fn matches(
+        &self,
+        db: &mut Db,
+        wanted: &BTreeSet<String>,
+        filter: &Filter,
+    ) -> Result<Vec<Match>, StoreError> {
+        let (rarest, params) = (self.rarest(db, wanted)?, &mut Params::default());
+        let (world, rarest, grade) = (params.of(self.world), params.of(rarest), self.grade(params));
+        // The worst place that any of the words stands in, or null if one is missing.
+        let worst = match wanted.len() {
+            1 => "w.place".into(),
+            count => format!(
+                "(SELECT CASE WHEN COUNT(*) = {} THEN MIN(place) END FROM words
+                  WHERE world = {world} AND element = w.element AND word IN {})",
+                params.of(count as i64),
+                params.list(wanted)
+            ),
+        };
+        let (terms, kept) = (self.terms(filter, params).join(" AND "), Place::KeptByAStub as i64);
+        let sql = format!(
+            "SELECT {worst}, e.type, e.folded_name, e.id, e.is_proposed
+             FROM words w CROSS JOIN elements e
+             WHERE w.world = {world} AND w.word = {rarest} AND e.key = w.element AND {terms}
+                 AND {worst} >= CASE {grade} WHEN 2 THEN 0 ELSE {kept} END"
+        );
+        let rows: Vec<(i64, _, _, _, _)> = db.rows(&sql, &params.values())?;
+        let ranked = |(worst, of, name, id, is_proposed)| {
+            (Reverse(worst == Place::Name as i64), of, name, id, is_proposed)
+        };
+        Ok(rows.into_iter().map(ranked).collect())
+    }
+
+    fn rarest<'a>(&self, db: &mut Db, words: &'a BTreeSet<String>) -> Result<&'a str, StoreError> {
+        let sql =
+            "SELECT COUNT(*) FROM (SELECT 1 FROM words WHERE world = ?1 AND word = ?2 LIMIT ?3) s";
+        let mut rarest = (COMMON, words.first().map_or("", String::as_str));
+        for word in words.iter().filter(|_| words.len() > 1) {
+            rarest = rarest.min((db.number(sql, &[&self.world, word, &COMMON])?, word));
+        }
+        Ok(rarest.1)
+    }
+}
+
+/// In the order of results: whether the name holds every word, the type, the name and the id. Last,
+/// whether it is proposed.
+type Match = (Reverse<bool>, Type, String, Uuid, bool);

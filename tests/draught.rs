@@ -1,0 +1,1 @@
+//! The draught, and lenses.

@@ -1,0 +1,1 @@
+//! The change feed, and a mirror that is kept from it.

@@ -1,0 +1,1 @@
+//! Join links, members and accounts.

@@ -1,0 +1,1 @@
+//! Proposals, and seats whose writes are held.

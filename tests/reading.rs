@@ -1,0 +1,1 @@
+//! Search, counts, resources, views of others, and public worlds.

@@ -1,0 +1,1 @@
+//! Moving a world in and out, and opening an older database.
