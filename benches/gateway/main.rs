@@ -1,6 +1,7 @@
 //! What a call costs, beside nginx proxying one with no checks. See `docs/performance.md`.
 //!
 //! `cargo bench` runs every path, and `cargo bench -- WORD` those with that word in their name.
+//! `cargo bench -- worlds` compares a small world with a large one instead.
 
 mod load;
 mod nginx;
@@ -8,6 +9,7 @@ mod paths;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod worlds;
 
 use std::{env, time::Duration};
 
@@ -20,6 +22,9 @@ const WARM_UP: Duration = Duration::from_millis(500);
 
 fn main() {
     let word = env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
+    if word == "worlds" {
+        return worlds::run();
+    }
     let upstream = nginx::upstream();
     let is_wanted = |(name, _): &(&str, _)| name.contains(&word);
     let groups = paths::ALL.iter().filter(|group| group.iter().any(is_wanted));
