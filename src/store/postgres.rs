@@ -38,8 +38,7 @@ impl Postgres {
             Some(statement) => statement.clone(),
             None => {
                 let types: Vec<_> = params.iter().map(|param| typed(param).1).collect();
-                let own = sql.replace('?', "$").replace("json_each(", "json_array_elements_text(");
-                let statement = self.client.prepare_typed(&own, &types)?;
+                let statement = self.client.prepare_typed(&translated(sql), &types)?;
                 if self.prepared.len() >= PREPARED {
                     self.prepared.clear();
                 }
@@ -88,6 +87,15 @@ impl Driver for Postgres {
     fn is_usable(&self) -> bool {
         !self.client.is_closed()
     }
+}
+
+/// PostgreSQL has its own placeholders and its own `json_each`, and picks its own index.
+fn translated(sql: &str) -> String {
+    let mut parts = sql.split(" INDEXED BY ");
+    let first = parts.next().unwrap_or_default();
+    let rest = parts.map(|part| part.trim_start_matches(|it: char| !it.is_whitespace()));
+    let sql = String::from_iter([first].into_iter().chain(rest));
+    sql.replace('?', "$").replace("json_each(", "json_array_elements_text(")
 }
 
 fn typed<'a>(param: &'a Param) -> (&'a (dyn ToSql + Sync), Type) {

@@ -26,9 +26,11 @@ pub fn connect(path: &Path, writes: bool) -> Result<Connection, StoreError> {
     connection.set_prepared_statement_cache_capacity(PREPARED);
     if writes {
         use_write_ahead_log(&connection)?;
+        // A large write keeps its pages in memory until it commits, so that each is written once.
         connection.execute_batch(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;
-             PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864;",
+             PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864;
+             PRAGMA cache_spill = 16000;",
         )?;
     } else {
         connection.execute_batch("PRAGMA query_only = ON")?;

@@ -97,16 +97,18 @@ fn commit(
     waiting: &Receiver<Box<dyn Write>>,
 ) -> Result<(), StoreError> {
     db.driver.begin_write()?;
-    while let Some(write) = group.last_mut() {
-        db.driver.control("SAVEPOINT one")?;
-        if !write.run(db) {
+    // The first needs no savepoint, under which each statement of a large write costs SQLite more.
+    if group.iter_mut().any(|first| !first.run(db)) {
+        db.driver.control("ROLLBACK")?;
+        db.driver.begin_write()?;
+    }
+    for mut write in waiting.try_iter().take(GROUP - 1) {
+        let kept = db.driver.control("SAVEPOINT one").map(|()| write.run(db));
+        group.push(write);
+        if !kept? {
             db.driver.control("ROLLBACK TO one")?;
         }
         db.driver.control("RELEASE one")?;
-        let Some(next) = (group.len() < GROUP).then(|| waiting.try_recv().ok()).flatten() else {
-            break;
-        };
-        group.push(next);
     }
     db.driver.control("COMMIT")
 }

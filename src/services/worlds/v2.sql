@@ -101,12 +101,15 @@ CREATE TABLE elements (
     UNIQUE (world, id)
 );
 CREATE INDEX elements_by_age ON elements (world, type, created_at DESC, id);
-CREATE INDEX elements_by_change ON elements (world, type, change_seq, id);
+-- With all that a count of any view reads.
+CREATE INDEX elements_by_change ON elements
+    (world, type, change_seq, id, hidden, is_room, is_proposed, created_by);
 CREATE INDEX elements_by_feed ON elements (world, feed_seq, id);
 CREATE INDEX elements_by_name ON elements (world, type, folded_name, id);
 CREATE INDEX elements_by_supertype ON elements (world, type, folded_supertype, created_at DESC, id)
     WHERE folded_supertype <> '';
-CREATE INDEX elements_in_review ON elements (world, type, created_at DESC, id) WHERE is_proposed = 1;
+CREATE INDEX elements_in_review ON elements (world, type, created_at DESC, id)
+    WHERE is_proposed = 1;
 CREATE INDEX reading_aids ON elements (world, type, created_at DESC, id) WHERE is_aid = 1;
 
 CREATE TABLE links (

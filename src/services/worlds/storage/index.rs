@@ -90,7 +90,8 @@ fn grants(
     if !new.is_empty() {
         db.execute(
             "INSERT INTO grants
-             SELECT e.key, badge.value, e.world, e.id, e.type, e.created_at, e.change_seq, e.feed_seq
+             SELECT e.key, badge.value, e.world, e.id, e.type, e.created_at, e.change_seq,
+                 e.feed_seq
              FROM elements e CROSS JOIN json_each(json(?2)) badge WHERE e.key = ?1",
             &[&key, &Json(&new)],
         )?;

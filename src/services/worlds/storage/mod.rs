@@ -164,7 +164,8 @@ pub fn index_where_needed(db: &mut Db) -> Result<(), StoreError> {
 }
 
 fn holders(db: &mut Db, world: WorldKey, id: Uuid) -> Result<Vec<Uuid>, StoreError> {
-    let sql = "SELECT DISTINCT source FROM links WHERE world = ?1 AND target = ?2 AND source <> ?2";
+    let sql = "SELECT DISTINCT source FROM links INDEXED BY links_by_target
+        WHERE world = ?1 AND target = ?2 AND source <> ?2";
     db.rows(sql, &[&world, &id])
 }
 

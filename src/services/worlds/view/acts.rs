@@ -62,7 +62,8 @@ impl View {
         let params = &mut Params::default();
         let (lost, grade) = (self.lost(start, params), self.grade(params));
         let sql = format!(
-            "SELECT DISTINCT a.seq, e.id, e.size FROM acts a CROSS JOIN links l CROSS JOIN elements e
+            "SELECT DISTINCT a.seq, e.id, e.size
+             FROM acts a CROSS JOIN links l INDEXED BY links_by_target CROSS JOIN elements e
              WHERE {lost} AND l.world = a.world AND l.target = a.id AND e.world = a.world
                  AND e.id = l.source AND e.feed_seq < a.seq AND {grade} > 0 {}",
             span.sql("e.id", params)

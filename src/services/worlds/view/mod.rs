@@ -2,17 +2,20 @@
 //! query of a view through [`View::grade`].
 
 mod acts;
+mod filter;
 mod graph;
 mod search;
 mod select;
 mod slice;
+mod source;
 
 use std::collections::{HashMap, HashSet};
 
 pub use acts::Span;
+pub use filter::{Filter, Presence};
 pub use graph::Card;
 pub use search::{Found, Query};
-pub use select::{Filter, Order, Position, Presence, fitting};
+pub use select::{Order, Position, fitting};
 use slice::Slice;
 use uuid::Uuid;
 

@@ -119,7 +119,7 @@ impl View {
                 params.list(wanted)
             ),
         };
-        let (terms, kept) = (self.terms(filter, params).join(" AND "), Place::KeptByAStub as i64);
+        let (terms, kept) = (filter.sql(self, params), Place::KeptByAStub as i64);
         let sql = format!(
             "SELECT {worst}, e.type, e.folded_name, e.id, e.is_proposed
              FROM words w CROSS JOIN elements e

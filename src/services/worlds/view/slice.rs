@@ -25,7 +25,7 @@ impl Slice {
     pub(super) fn load(db: &mut Db, view: &View) -> Result<Self, StoreError> {
         let (View { world, member, character, .. }, open) = (view, view.open());
         let circles = format!(
-            "SELECT e.id FROM grants g CROSS JOIN elements e
+            "SELECT e.id FROM grants g INDEXED BY grants_by_change CROSS JOIN elements e
              WHERE g.world = ?1 AND g.badge = ?2 AND g.type = 'collective' AND e.key = g.element
                  AND {open} ORDER BY e.id"
         );

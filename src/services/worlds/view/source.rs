@@ -1,0 +1,107 @@
+//! Where a query starts. This only spares it the rest of the world: the grade decides what is seen.
+//!
+//! SQLite has no statistics here and guesses badly, so each query names its index, and `CROSS JOIN`
+//! keeps its tables in the order written.
+
+use uuid::Uuid;
+
+use super::{Filter, Order, Presence, Slice, View};
+use crate::{
+    services::worlds::badge::Badge,
+    store::{Db, Params, StoreError},
+};
+
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    World,
+    Ids(&'a [Uuid]),
+    LinksTo(&'a str, Uuid),
+    Granted(Badge),
+    /// All of it, in no order.
+    Slice(&'a Slice),
+}
+
+impl<'a> Source<'a> {
+    /// The narrowest.
+    pub fn of(db: &mut Db, view: &'a View, filter: &Filter<'a>) -> Result<Self, StoreError> {
+        let is_rare = [filter.proposed, filter.aids].contains(&Presence::Only);
+        Ok(match (filter.ids, filter.links_to, &view.slice) {
+            // Nothing links to what the caller cannot see.
+            (_, Some((_, target)), _) if view.if_seen(db, Some(target))?.is_none() => {
+                Self::Ids(&[])
+            }
+            (Some(ids), ..) => Self::Ids(ids),
+            (_, Some((field, target)), _) => Self::LinksTo(field, target),
+            (.., Some(slice)) if !is_rare => Self::Slice(slice),
+            _ => Self::World,
+        })
+    }
+
+    /// Parts that together hold all of it, and can each be read in `order` from an index.
+    pub fn in_order(self, order: Order) -> Vec<Self> {
+        match self {
+            Self::Slice(slice) if order != Order::Name => {
+                let lists = [&slice.whole, &slice.known].map(|ids| Self::Ids(ids));
+                slice.badges.iter().copied().map(Self::Granted).chain(lists).collect()
+            }
+            source => vec![source],
+        }
+    }
+
+    /// The table whose sort keys its index has.
+    pub fn sorted_table(self) -> &'static str {
+        if matches!(self, Self::Granted(_)) { "g" } else { "e" }
+    }
+
+    /// `FROM` and `WHERE`, with the element as `e`.
+    pub fn clauses(
+        self,
+        view: &'a View,
+        filter: &Filter<'a>,
+        order: Option<Order>,
+        params: &mut Params<'a>,
+    ) -> String {
+        let world = params.of(view.world);
+        let of = filter.of.map(|of| format!("AND g.type = {}", params.of(of))).unwrap_or_default();
+        let start = match self {
+            Self::World => format!("elements e INDEXED BY {} WHERE", index(filter, order)),
+            Self::Ids(ids) => format!(
+                "(SELECT DISTINCT value FROM {}) s CROSS JOIN elements e WHERE e.id = s.value AND",
+                params.table(ids)
+            ),
+            Self::LinksTo(field, target) => format!(
+                "links l INDEXED BY links_by_target CROSS JOIN elements e WHERE l.world = {world}
+                     AND l.target = {} AND l.field = {} AND e.id = l.source AND",
+                params.of(target),
+                params.of(field)
+            ),
+            Self::Granted(badge) => format!(
+                "grants g INDEXED BY grants_by_{} CROSS JOIN elements e WHERE g.world = {world}
+                     AND g.badge = {} {of} AND e.key = g.element AND",
+                order.unwrap_or(Order::Changed).as_ref(),
+                params.of(badge)
+            ),
+            Self::Slice(Slice { badges, whole, known }) => format!(
+                "(SELECT id AS value FROM grants g INDEXED BY grants_by_change
+                  WHERE g.world = {world} AND g.badge IN {} {of}
+                  UNION SELECT value FROM {} UNION SELECT value FROM {}) s
+                 CROSS JOIN elements e WHERE e.id = s.value AND",
+                params.list(badges),
+                params.table(whole),
+                params.table(known)
+            ),
+        };
+        format!("FROM {start} e.world = {world} AND {}", filter.sql(view, params))
+    }
+}
+
+fn index(filter: &Filter, order: Option<Order>) -> String {
+    let has_supertype = filter.supertype.is_some_and(|it| !it.trim().is_empty());
+    match order {
+        _ if filter.proposed == Presence::Only => "elements_in_review".into(),
+        _ if filter.aids == Presence::Only => "reading_aids".into(),
+        _ if filter.name.is_some() => "elements_by_name".into(),
+        None | Some(Order::Newest) if has_supertype => "elements_by_supertype".into(),
+        order => format!("elements_by_{}", order.unwrap_or(Order::Changed).as_ref()),
+    }
+}
