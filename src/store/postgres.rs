@@ -21,6 +21,12 @@ const DIALECT: [(&str, &str); 4] = [
     (" WITHOUT ROWID", ""),
 ];
 
+/// Every query is written to walk indexes, table by table, as SQLite does. Statistics say little of
+/// one world among many, so they are not left to choose otherwise.
+const PLANNING: &str = "SET join_collapse_limit = 1; SET enable_hashjoin = off;
+    SET enable_mergejoin = off; SET enable_seqscan = off; SET enable_bitmapscan = off;
+    SET enable_material = off; SET jit = off; SET plan_cache_mode = force_generic_plan";
+
 pub struct Postgres {
     client: Client,
     prepared: HashMap<String, Statement>,
@@ -29,6 +35,7 @@ pub struct Postgres {
 pub fn connect(config: &Config) -> Result<Postgres, StoreError> {
     let mut client = config.clone().connect_timeout(Duration::from_secs(5)).connect(NoTls)?;
     client.batch_execute("SET synchronous_commit = on; SET lock_timeout = '10s'")?;
+    client.batch_execute(PLANNING)?;
     Ok(Postgres { client, prepared: HashMap::new() })
 }
 

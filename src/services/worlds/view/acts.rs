@@ -2,7 +2,7 @@
 
 use uuid::Uuid;
 
-use super::{Position, View};
+use super::{Position, View, with_id};
 use crate::{
     clock::Time,
     services::worlds::{members::Role, storage::Act},
@@ -64,8 +64,9 @@ impl View {
         let sql = format!(
             "SELECT DISTINCT a.seq, e.id, e.size
              FROM acts a CROSS JOIN links l INDEXED BY links_by_target CROSS JOIN elements e
-             WHERE {lost} AND l.world = a.world AND l.target = a.id AND e.world = a.world
-                 AND e.id = l.source AND e.feed_seq < a.seq AND {grade} > 0 {}",
+             WHERE {lost} AND l.world = a.world AND l.target = a.id AND {}
+                 AND e.feed_seq < a.seq AND {grade} > 0 {}",
+            with_id("a.world", "l.source"),
             span.sql("e.id", params)
         );
         db.rows(&sql, &params.values())
@@ -101,9 +102,10 @@ impl View {
         let sql = format!(
             "SELECT {} FROM acts a CROSS JOIN elements e
              WHERE a.world = {world} AND a.kind = 'mark' AND {column} = {value}
-                 AND e.world = a.world AND e.id = a.id AND {grade} = 2
+                 AND {} AND {grade} = 2
              ORDER BY a.done_at DESC, a.id",
-            Act::COLUMNS
+            Act::COLUMNS,
+            with_id("a.world", "a.id")
         );
         db.rows(&sql, &params.values())
     }

@@ -3,7 +3,7 @@
 
 use uuid::Uuid;
 
-use super::{Filter, STUB, View};
+use super::{Filter, STUB, View, with_id};
 use crate::{
     clock::Time,
     services::worlds::types::Type,
@@ -58,6 +58,7 @@ impl Card {
     }
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Edge {
     pub source: Uuid,
     pub field: String,
@@ -108,10 +109,11 @@ impl View {
         let sql = format!(
             "SELECT l.source, l.field, l.target
              FROM (SELECT DISTINCT value FROM {ids}) s CROSS JOIN links l CROSS JOIN elements e
-             WHERE l.world = {world} AND l.{near} = s.value AND e.world = {world} AND e.id = l.{far}
-                 AND {grade} >= {least_grade}
-             ORDER BY 1, 2, 3"
+             WHERE l.world = {world} AND l.{near} = s.value AND {} AND {grade} >= {least_grade}",
+            with_id(&world, &format!("l.{far}"))
         );
-        db.rows(&sql, &params.values())
+        let mut edges: Vec<Edge> = db.rows(&sql, &params.values())?;
+        edges.sort_unstable();
+        Ok(edges)
     }
 }

@@ -164,7 +164,8 @@ impl View {
         let (world, grade) = (params.of(self.world), self.grade(params));
         let sql = format!(
             "SELECT {columns}, {grade} FROM {from} elements e
-             WHERE e.world = {world} AND e.id = {id} AND {grade} > 0"
+             WHERE {} AND {grade} > 0",
+            with_id(&world, &id)
         );
         db.rows_within(PAGE_BYTES, &sql, &params.values())
     }
@@ -264,6 +265,11 @@ impl Seen {
             ..self
         }
     }
+}
+
+/// The condition that `e` has this id. Put this way, no planner reads a whole world to find it.
+fn with_id(world: &str, id: &str) -> String {
+    format!("e.key = (SELECT key FROM elements WHERE world = {world} AND id = {id})")
 }
 
 pub fn not_found(of: Type, id: Uuid) -> Refusal {

@@ -2,7 +2,7 @@
 
 use uuid::Uuid;
 
-use super::View;
+use super::{View, with_id};
 use crate::{
     services::worlds::{badge::Badge, types::Type},
     store::{Db, Json, Params, StoreError},
@@ -37,7 +37,8 @@ impl Slice {
             "SELECT e.id FROM (
                  SELECT plays AS id FROM members WHERE world = ?1 AND removed_at IS NULL
                  UNION SELECT owner_character FROM worlds WHERE key = ?1 UNION SELECT ?2
-             ) played CROSS JOIN elements e WHERE e.world = ?1 AND e.id = played.id AND {open}"
+             ) played CROSS JOIN elements e WHERE {} AND {open}",
+            with_id("?1", "played.id")
         );
         let mut whole = db.rows(&played, &[world, character])?;
         if let Some((charter, skills)) = charter(db, view, open)? {
@@ -47,19 +48,22 @@ impl Slice {
 
         // The links of a Character that is hidden from its player are hidden with it.
         let known = format!(
-            "SELECT DISTINCT e.id FROM elements own CROSS JOIN links l CROSS JOIN elements e
-             WHERE own.world = ?1 AND own.id = ?2 AND (own.hidden = 0 OR own.created_by = ?3)
-                 AND l.world = ?1 AND l.source = ?2 AND e.world = ?1 AND e.id = l.target AND {open}
-             ORDER BY e.id"
+            "SELECT DISTINCT e.id FROM links l CROSS JOIN elements e
+             WHERE l.world = ?1 AND l.source = ?2 AND {} AND {open} AND EXISTS (SELECT 1 FROM elements
+                 WHERE world = ?1 AND id = ?2 AND (hidden = 0 OR created_by = ?3))
+             ORDER BY e.id",
+            with_id("?1", "l.target")
         );
         let known = db.rows(&known, &[world, character, member])?;
         Ok(Self { badges: badges.collect(), whole, known })
     }
 
+    /// `OFFSET` keeps PostgreSQL from reading every grant to answer for one element.
     pub(super) fn grade<'a>(&'a self, params: &mut Params<'a>) -> String {
         let (badges, whole) = (params.list(&self.badges), params.list(&self.whole));
         format!(
-            "CASE WHEN EXISTS (SELECT 1 FROM grants WHERE element = e.key AND badge IN {badges})
+            "CASE WHEN EXISTS (SELECT 1 FROM grants WHERE element = e.key AND badge IN {badges}
+                     LIMIT 1 OFFSET 0)
                  OR e.id IN {whole} THEN 2 WHEN e.id IN {} THEN 1 ELSE 0 END",
             params.list(&self.known)
         )
@@ -86,7 +90,8 @@ fn charter(db: &mut Db, view: &View, open: &str) -> Result<Option<(Uuid, Vec<Uui
     };
     let objects = format!(
         "SELECT e.id FROM json_each(json(?2)) named CROSS JOIN elements e
-         WHERE e.world = ?1 AND e.id = named.value AND e.type = ?3 AND {open}"
+         WHERE {} AND e.type = ?3 AND {open}",
+        with_id("?1", "named.value")
     );
     let objects: Vec<Uuid> = db.rows(&objects, &[&view.world, &Json(&mentions), &Type::Object])?;
     let skills = indexmap::IndexSet::<Uuid>::from_iter(mentions).into_iter();

@@ -5,7 +5,7 @@
 
 use uuid::Uuid;
 
-use super::{Filter, Order, Presence, Slice, View};
+use super::{Filter, Order, Presence, Slice, View, with_id};
 use crate::{
     services::worlds::badge::Badge,
     store::{Db, Params, StoreError},
@@ -63,21 +63,25 @@ impl<'a> Source<'a> {
     ) -> String {
         let world = params.of(view.world);
         let of = filter.of.map(|of| format!("AND g.type = {}", params.of(of))).unwrap_or_default();
+        let by_value = with_id(&world, "s.value");
         let start = match self {
-            Self::World => format!("elements e INDEXED BY {} WHERE", index(filter, order)),
+            Self::World => {
+                format!("elements e INDEXED BY {} WHERE e.world = {world}", index(filter, order))
+            }
             Self::Ids(ids) => format!(
-                "(SELECT DISTINCT value FROM {}) s CROSS JOIN elements e WHERE e.id = s.value AND",
+                "(SELECT DISTINCT value FROM {}) s CROSS JOIN elements e WHERE {by_value}",
                 params.table(ids)
             ),
             Self::LinksTo(field, target) => format!(
                 "links l INDEXED BY links_by_target CROSS JOIN elements e WHERE l.world = {world}
-                     AND l.target = {} AND l.field = {} AND e.id = l.source AND",
+                     AND l.target = {} AND l.field = {} AND {}",
                 params.of(target),
-                params.of(field)
+                params.of(field),
+                with_id(&world, "l.source")
             ),
             Self::Granted(badge) => format!(
                 "grants g INDEXED BY grants_by_{} CROSS JOIN elements e WHERE g.world = {world}
-                     AND g.badge = {} {of} AND e.key = g.element AND",
+                     AND g.badge = {} {of} AND e.key = g.element",
                 order.unwrap_or(Order::Changed).as_ref(),
                 params.of(badge)
             ),
@@ -85,13 +89,13 @@ impl<'a> Source<'a> {
                 "(SELECT id AS value FROM grants g INDEXED BY grants_by_change
                   WHERE g.world = {world} AND g.badge IN {} {of}
                   UNION SELECT value FROM {} UNION SELECT value FROM {}) s
-                 CROSS JOIN elements e WHERE e.id = s.value AND",
+                 CROSS JOIN elements e WHERE {by_value}",
                 params.list(badges),
                 params.table(whole),
                 params.table(known)
             ),
         };
-        format!("FROM {start} e.world = {world} AND {}", filter.sql(view, params))
+        format!("FROM {start} AND {}", filter.sql(view, params))
     }
 }
 
