@@ -1,6 +1,6 @@
 //! The bytes of files and images. The gate decides each step, and this moves them.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use axum::{
     body::Body,
@@ -19,6 +19,7 @@ use uuid::Uuid;
 use super::{Shared, request, response};
 use crate::{
     gate::{Arrival, Outcome, builtin::Tool, dialect::RestError},
+    identity::Tenant,
     json::{Raw, to_raw_value},
     keyring::sha256_hex,
     mcp,
@@ -35,12 +36,15 @@ use crate::{
 
 /// Each holds its bytes in memory.
 const UPLOADS_AT_ONCE: usize = 16;
+/// Of one world, so that its slow senders do not keep every other waiting.
+const UPLOADS_OF_A_WORLD: usize = 8;
 /// Beside `read_timeout_seconds`, an upload gets a second for so many bytes.
 const SLOWEST_BYTES_A_SECOND: u64 = 100_000;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.');
 
-static UNDER_WAY: Mutex<BTreeSet<Uuid>> = Mutex::new(BTreeSet::new());
+/// The tenant and world of each object that is being uploaded.
+static UNDER_WAY: Mutex<BTreeMap<Uuid, (Tenant, Uuid)>> = Mutex::new(BTreeMap::new());
 
 pub fn routes() -> [(String, MethodRouter<Shared>); 4] {
     let wrong_method = async || plain_error(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed");
@@ -151,16 +155,16 @@ impl Bearer {
 struct Turn(Uuid);
 
 impl Turn {
-    fn take(object: Uuid) -> Result<Self, Refusal> {
-        let mut all = UNDER_WAY.lock();
-        let busy = || {
-            Kind::Busy.because(format!(
-                "This ticket is in use, or {UPLOADS_AT_ONCE} uploads are under way."
-            ))
-        };
-        (all.len() < UPLOADS_AT_ONCE && all.insert(object))
-            .then(|| Self(object))
-            .ok_or_else(|| busy().retry_in(5))
+    fn take(tenant: &Tenant, &Begun { object, world, .. }: &Begun) -> Result<Self, Refusal> {
+        let (mut all, world) = (UNDER_WAY.lock(), (tenant.clone(), world));
+        let of_the_world = all.values().filter(|other| **other == world).count();
+        let is_full = all.len() >= UPLOADS_AT_ONCE || of_the_world >= UPLOADS_OF_A_WORLD;
+        if is_full || all.contains_key(&object) {
+            let message = "This ticket is in use, or too many uploads are under way.";
+            return Err(Kind::Busy.because(message).retry_in(5));
+        }
+        all.insert(object, world);
+        Ok(Self(object))
     }
 }
 
@@ -177,7 +181,7 @@ async fn upload(
 ) -> Result<Response, Refusal> {
     let (parts, body) = request.into_parts();
     let bearer = Bearer::new(state, &path, &parts)?;
-    let (ticket, key) = (bearer.ticket()?, request::only(&parts.headers, "X-Key")?);
+    let (ticket, key) = (bearer.ticket()?, request::only(&parts.headers, "x-key")?);
     let length = parts
         .headers
         .get(header::CONTENT_LENGTH)
@@ -186,7 +190,7 @@ async fn upload(
         length.ok_or_else(|| Kind::ContentLengthRequired.because("Send a Content-Length."))?;
     let upload = BeginUpload { ticket, bytes: length.try_into().unwrap_or(i64::MAX), key };
     let begun: Begun = bearer.ask(&upload).await?;
-    let turn = Turn::take(begun.object)?;
+    let turn = Turn::take(&bearer.arrival.tenant, &begun)?;
     let patience = bearer.gateway.gate.rates().limits.read_timeout()
         + Duration::from_secs(length / SLOWEST_BYTES_A_SECOND);
     let bytes = tokio::time::timeout(patience, axum::body::to_bytes(body, length as usize)).await;

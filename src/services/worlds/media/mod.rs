@@ -113,7 +113,8 @@ impl Upload {
         self.check_room(db, world)?;
         let Self { id, name, format, size, stored_at, .. } = self;
         db.execute(
-            "UPDATE uploads SET name = ?2, kind = ?3, size = ?4, stored_at = ?5, opening = ?6 WHERE id = ?1",
+            "UPDATE uploads SET name = ?2, kind = ?3, size = ?4, stored_at = ?5, opening = ?6
+             WHERE id = ?1",
             &[id, name, format, size, stored_at, &opening.map(|text| text.as_bytes().to_vec())],
         )?;
         Ok(())

@@ -59,20 +59,20 @@ pub struct BeginUpload {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Begun {
     pub object: Uuid,
+    pub world: Uuid,
     /// `None` for an image.
     pub format: Option<Format>,
 }
 
 impl Begun {
+    fn new(context: &Context<Worlds>, upload: &Upload) -> Result<Self, Refusal> {
+        let format = upload.element.map(|_| upload.format);
+        Ok(Self { object: upload.id, world: viewer(context)?.world.id, format })
+    }
+
     pub fn used_already(&self) -> Refusal {
         let kind = if self.format.is_some() { Kind::Exists } else { Kind::TicketUsed };
         kind.because("This ticket has been used.").by("ticket")
-    }
-}
-
-impl From<&Upload> for Begun {
-    fn from(upload: &Upload) -> Self {
-        Self { object: upload.id, format: upload.element.map(|_| upload.format) }
     }
 }
 
@@ -89,7 +89,7 @@ impl Tool for BeginUpload {
     }
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        self.check(context).map(|upload| Begun::from(&upload))
+        self.check(context).and_then(|upload| Begun::new(context, &upload))
     }
 }
 
@@ -99,7 +99,7 @@ impl BeginUpload {
         let upload =
             ticketed(context, Purpose::Upload, &self.ticket)?.ok_or_else(ticket::invalid)?;
         if upload.stored_at.is_some() {
-            return Err(Begun::from(&upload).used_already());
+            return Err(Begun::new(context, &upload)?.used_already());
         }
         if self.bytes < 1 {
             return Err(Kind::EmptyBody.because("There are no bytes."));
