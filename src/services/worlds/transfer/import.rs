@@ -72,7 +72,8 @@ pub fn finish(
         members::insert(db, key, &member, Some(Time::now()))?;
     }
     db.execute(
-        "UPDATE worlds SET owner_character = ?2, created_at = COALESCE(?3, created_at) WHERE key = ?1",
+        "UPDATE worlds SET owner_character = ?2, created_at = COALESCE(?3, created_at)
+         WHERE key = ?1",
         &[&key, &parcel.owner_character, &parcel.created_at],
     )?;
     registry::open(db, key, parcel.id.unwrap_or_else(Uuid::now_v7))?;

@@ -3,6 +3,7 @@
 mod export;
 mod import;
 mod parcel;
+mod saved;
 
 pub use export::{Layout, export};
 pub use import::{begin, drop_abandoned, finish, store, undo};

@@ -8,17 +8,20 @@ use std::{
 
 use anyhow::{Context, anyhow, bail, ensure};
 use indexmap::IndexMap;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use uuid::Uuid;
 use walkdir::WalkDir;
 
-use super::{AUTHORS_FILE, Author, FORMAT, Progress, TOOL, WORLD_FILE};
+use super::{
+    AUTHORS_FILE, Author, FORMAT, Progress, TOOL, WORLD_FILE,
+    saved::{read_json, recognise, typed},
+};
 use crate::{
     clock::Time,
-    files::read_text,
-    json::{self, Bounds, Fields, Int, Object, Raw, Text},
+    json::{self, Fields, Int, Object, Raw, Text},
     services::worlds::{
         element::{Element, SERVER, Stamp, TRIMMED_MARK},
+        members::Role,
         patch::{self, Patch, Sent},
         profile::{Profile, take},
         registry::Switches,
@@ -26,7 +29,6 @@ use crate::{
     },
 };
 
-const LARGEST_FILE: u64 = 2 << 30;
 /// Of an element's values, as stored. A page must be able to hold one.
 const LARGEST_ELEMENT: usize = 16 << 20;
 
@@ -97,16 +99,24 @@ impl Parcel {
 
     fn read_export(&mut self, path: &Path, progress: Progress) -> anyhow::Result<()> {
         let (file, raw): (_, Raw) = (path.display(), read_json(path)?);
-        let format = json::Members::of(&raw)
-            .and_then(|it| serde_json::from_str::<String>(it.get("format")?.get()).ok());
+        let members = Fields::of(&raw);
+        let format = members.as_ref().and_then(|it| it.text("format"));
         ensure!(
             format.is_some_and(|format| format.trim().eq_ignore_ascii_case(FORMAT)),
             "{file}: `format` must be \"{FORMAT}\". For a world folder, name the folder"
         );
+        for (key, _) in members.iter().flat_map(Fields::iter) {
+            recognise(key, ["world", "elements", "authors"]).with_context(|| file.to_string())?;
+        }
+        drop(members);
         let Object(ExportFile { world, elements, authors }) =
             typed(&raw).with_context(|| file.to_string())?;
         drop(raw);
         self.authors = authors;
+        if !is_ours(&world) {
+            let note = "OnlyWorlds' file does not mark hidden elements. Hide them again.";
+            self.notes.push(note.into());
+        }
         self.read_world(world).with_context(|| format!("{file}: world"))?;
         let total = elements.values().map(Vec::len).sum();
         for (slug, bodies) in elements {
@@ -125,7 +135,8 @@ impl Parcel {
             self.authors = read_json(&authors)?;
         }
         let is_named = |name: &OsStr, wanted: &str| name.eq_ignore_ascii_case(wanted);
-        // A name that starts with a dot is an editor's or a file manager's. `spatial` is an older layout.
+        // A name that starts with a dot is an editor's or a file manager's.
+        // `spatial` is an older layout.
         let walk = WalkDir::new(root)
             .min_depth(1)
             .follow_links(true)
@@ -154,8 +165,7 @@ impl Parcel {
     }
 
     fn read_world(&mut self, mut world: Fields) -> anyhow::Result<()> {
-        let is_ours = world.read::<Fields>("producer").and_then(|it| it.text("tool")).as_deref()
-            == Some(TOOL);
+        let is_ours = is_ours(&world);
         if let Some(present) = world.take("time_current").filter(|it| !json::is_null(it)) {
             world.set("time_range_current", present);
         }
@@ -186,6 +196,11 @@ impl Parcel {
                 "It was public, and is now private. `loregate world set --public true` opens it."
                     .into(),
             );
+        }
+        let role = world.read::<Fields>("exported_as").and_then(|it| it.read::<Role>("role"));
+        if let Some(role) = role.filter(|role| !role.is_keeper()) {
+            let role = role.as_ref();
+            self.notes.push(format!("It holds only what a {role} sees, so parts may be missing."));
         }
         world.remove(&ABOUT_THE_COPY);
         for (key, value) in world.iter() {
@@ -241,12 +256,10 @@ impl Parcel {
                 .map(|field| &*field.name)
                 .chain(["id", "hidden"])
                 .chain(Stamp::FIELDS);
-            match known.into_iter().find(|name| name.eq_ignore_ascii_case(key.trim())) {
-                Some(name) if name != key => bail!("`{key}` must be written `{name}`"),
-                None if !patch::is_extension(key) => {
-                    self.ignored.insert(format!("a {of}'s `{key}`"));
-                }
-                _ => drop(sent.insert(key.into(), value.to_owned())),
+            if recognise(key, known)? || patch::is_extension(key) {
+                sent.insert(key.into(), value.to_owned());
+            } else {
+                self.ignored.insert(format!("a {of}'s `{key}`"));
             }
         }
         ensure!(
@@ -283,19 +296,6 @@ impl Parcel {
     }
 }
 
-fn typed<T: DeserializeOwned>(raw: &Raw) -> anyhow::Result<T> {
-    serde_path_to_error::deserialize(&**raw).map_err(|error| match &*error.path().to_string() {
-        "." => anyhow!("{}", json::cause(error.inner())),
-        path => anyhow!("`{path:.200}`: {}", json::cause(error.inner())),
-    })
-}
-
-fn read_json<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
-    let size = path.metadata().with_context(|| format!("cannot read {}", path.display()))?.len();
-    ensure!(size <= LARGEST_FILE, "{} is over the limit of {LARGEST_FILE} bytes", path.display());
-    let (text, named) = (read_text(path)?, || path.display().to_string());
-    // An export wraps an element in three more levels than a request must.
-    json::check(&text, Bounds { depth: Bounds::BODY.depth + 3, ..Bounds::BODY })
-        .with_context(named)?;
-    typed(&serde_json::from_str(&text).with_context(named)?).with_context(named)
+fn is_ours(world: &Fields) -> bool {
+    world.read::<Fields>("producer").and_then(|it| it.text("tool")).as_deref() == Some(TOOL)
 }
