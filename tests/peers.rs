@@ -1,4 +1,6 @@
-//! Other people's MCP programs, against the gateway. `tests/peers/install` fetches them.
+//! Other people's programs, against the gateway. `tests/peers/install` fetches them.
+
+mod worlds;
 
 use std::{
     net::{TcpListener, TcpStream},
@@ -149,7 +151,10 @@ fn server_everything_works_as_a_child_in_both_eras() {
             "{seen}"
         );
     }
-    let asking = json!([["trigger-sampling-request", { "prompt": "hello" }], ["trigger-elicitation-request", {}]]);
+    let asking = json!([
+        ["trigger-sampling-request", { "prompt": "hello" }],
+        ["trigger-elicitation-request", {}],
+    ]);
     assert_said(
         &guarded(LEGACY, &url, &key, asking),
         &[("ok", "sampled by the client"), ("ok", "declined")],
