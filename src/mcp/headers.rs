@@ -7,10 +7,13 @@ use http::{HeaderMap, HeaderValue};
 
 use super::{Code, RpcError};
 
-/// Each value of the header `name`, which is in lower case. A request has few headers, and looking
-/// at each is quicker than hashing a name that is not a standard one.
+/// Each value of the header `name`. A request has few headers, and looking at each is quicker than
+/// hashing a name that is not a standard one.
 pub fn values<'a>(headers: &'a HeaderMap, name: &str) -> impl Iterator<Item = &'a HeaderValue> {
-    headers.iter().filter(move |(other, _)| other.as_str() == name).map(|(_, value)| value)
+    headers
+        .iter()
+        .filter(move |(other, _)| other.as_str().eq_ignore_ascii_case(name))
+        .map(|(_, value)| value)
 }
 
 /// Headers that repeat parts of the body. They are checked against it, and never decide anything.

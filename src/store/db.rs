@@ -22,6 +22,10 @@ pub(super) trait Driver: Send {
     fn begin_read(&mut self) -> Result<(), StoreError>;
     /// Begins a transaction that shuts out every other writer, in any process.
     fn begin_write(&mut self) -> Result<(), StoreError>;
+    /// Tells the planner what the tables now hold, if it goes by that.
+    fn refresh_statistics(&mut self) -> Result<(), StoreError> {
+        Ok(())
+    }
     /// Whether the connection is open, and outside any transaction as far as can be told.
     fn is_usable(&self) -> bool;
 }
@@ -114,6 +118,11 @@ impl Db {
     /// For a query that gives one number, such as a count.
     pub fn number(&mut self, sql: &str, params: &[&dyn ToParam]) -> Result<i64, StoreError> {
         Ok(self.row::<Option<i64>>(sql, params)?.flatten().unwrap_or(0))
+    }
+
+    /// Call once very many rows have been added.
+    pub fn refresh_statistics(&mut self) -> Result<(), StoreError> {
+        self.begun()?.refresh_statistics()
     }
 
     /// Inserts many rows in few statements. `target` is `table (column, …)`.

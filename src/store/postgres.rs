@@ -91,6 +91,10 @@ impl Driver for Postgres {
         )
     }
 
+    fn refresh_statistics(&mut self) -> Result<(), StoreError> {
+        self.control("ANALYZE (SKIP_LOCKED)")
+    }
+
     fn is_usable(&self) -> bool {
         !self.client.is_closed()
     }

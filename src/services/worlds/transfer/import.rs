@@ -64,6 +64,7 @@ pub fn finish(
     parcel: &Parcel,
 ) -> Result<World, Refusal> {
     parcel.profile.save(db, key)?;
+    db.refresh_statistics()?;
     let authors: indexmap::IndexMap<_, _> =
         parcel.authors.iter().map(|author| (author.id, author)).collect();
     for author in authors.into_values() {
