@@ -113,7 +113,7 @@ fn a_person_picks_a_character_that_is_free() {
     for _ in 0..2 {
         assert_eq!(pick(&builder, &isa).is(200)["character"], isa);
     }
-    builder.put("/me/character", json!({})).fails_as(422, "invalid_request");
+    builder.put("/me/character", json!({ "plays": isa })).is_invalid("plays");
     owner.patch("/world", json!({ "owner_character": isa })).is_invalid("owner_character");
     let freed = builder.put("/me/character", json!({ "character": null })).is(200);
     assert_eq!(freed["character"], Value::Null);

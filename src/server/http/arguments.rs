@@ -48,9 +48,7 @@ pub fn gather(
         match (name, request::only(&parts.headers, header)?) {
             (_, None) => {}
             ("if_match", Some(tag)) if tag == "*" => {}
-            ("if_match", Some(tag)) => {
-                arguments.set(name, tag.trim_start_matches("W/").trim_matches('"'))
-            }
+            ("if_match", Some(tag)) => arguments.set(name, change_seq(&tag)),
             (_, Some(value)) => arguments.set(name, value),
         }
     }
@@ -58,6 +56,11 @@ pub fn gather(
         .filter(|(name, _)| *name != "tenant")
         .for_each(|(name, value)| arguments.set(name, value));
     Ok(to_raw_value(&arguments)?)
+}
+
+/// A tag that is no number matches nothing, which is not the same as a bad request.
+fn change_seq(tag: &str) -> i64 {
+    tag.trim_start_matches("W/").trim_matches('"').parse().unwrap_or(-1)
 }
 
 fn members(route: &Route, body: &[u8]) -> Result<Fields, Refusal> {

@@ -1,5 +1,6 @@
 //! Join links: a code that makes its bearer an agent seat, a member or a player.
 
+use indexmap::{IndexSet, set::Slice};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -50,7 +51,7 @@ pub struct Terms {
     /// For a player: `new`, or the id of the Character to play.
     character: Option<Pick>,
     /// For a table of players: the Characters that they pick from.
-    characters: Option<Vec<Uuid>>,
+    characters: Option<IndexSet<Uuid>>,
     preview: Option<bool>,
 }
 
@@ -72,7 +73,7 @@ impl Terms {
             return Err(Kind::PlayerRoleFixed.because("A player is always a guest.").about("role"));
         }
         self.with_character = Some(self.with_character());
-        let picks = self.characters.as_ref().map_or(0, Vec::len);
+        let picks = self.picks().len();
         let faults = [
             ("days", ![1, 7, 30].contains(self.days.get_or_insert(7)), "must be 1, 7 or 30"),
             ("max_uses", is_agent && self.max_uses() > 1, "is 1 for an agent's link"),
@@ -109,8 +110,8 @@ impl Terms {
         if let Some(Pick::Existing(id)) = self.character { Some(id) } else { None }
     }
 
-    pub fn picks(&self) -> &[Uuid] {
-        self.characters.as_deref().unwrap_or_default()
+    pub fn picks(&self) -> &Slice<Uuid> {
+        self.characters.as_ref().map(IndexSet::as_slice).unwrap_or_default()
     }
 
     fn max_uses(&self) -> i64 {

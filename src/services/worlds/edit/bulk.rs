@@ -1,6 +1,6 @@
 //! Many writes at once, which may link to one another in any order.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -112,14 +112,17 @@ impl Editor<'_> {
         let mut plans = self.plan_all(items, creates_only)?;
         fail_dependants(&mut plans, &self.promised);
         let lands = !is_atomic || plans.iter().all(Result::is_ok);
-        let mut slots = Vec::with_capacity(items.len());
-        for (item, plan) in items.iter().zip(plans) {
-            slots.push(self.slot(item, &plan)?);
+        // A proposal shows only links to what exists, so those come after the rest have landed.
+        let mut queue = Vec::from_iter(plans.into_iter().zip(items.iter().enumerate()));
+        queue.sort_by_key(|(plan, _)| plan.as_ref().is_ok_and(|plan| plan.held.is_some()));
+        let mut slots = BTreeMap::new();
+        for (plan, (place, item)) in queue {
+            slots.insert(place, self.slot(item, &plan)?);
             if let (Ok(plan), true) = (plan, lands) {
                 self.land(plan)?;
             }
         }
-        Ok(slots)
+        Ok(slots.into_values().collect())
     }
 
     fn plan_all(&mut self, items: &[Item], creates_only: bool) -> Result<Vec<Planned>, Refusal> {
@@ -194,7 +197,7 @@ fn fail_dependants(plans: &mut [Planned], promised: &HashMap<Uuid, Type>) {
             .iter()
             .for_each(|(field, id)| waiting.entry(*id).or_default().push((place, *field)));
     }
-    let mut broken = std::collections::BTreeMap::from_iter(broken);
+    let mut broken = BTreeMap::from_iter(broken);
     while let Some((id, of)) = broken.pop_first() {
         for (place, field) in waiting.remove(&id).unwrap_or_default() {
             if let Some(slot) = plans.get_mut(place).filter(|slot| slot.is_ok())

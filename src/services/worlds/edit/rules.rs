@@ -88,8 +88,10 @@ impl Editor<'_> {
         if_match: Option<i64>,
     ) -> Result<(), Refusal> {
         let now = seen.element.stamp.change_seq;
-        let Some(then) = if_match.filter(|then| *then != now) else { return Ok(()) };
-        let message = format!("The element has changed: its change_seq is {now}, not {then}.");
+        if if_match.is_none_or(|then| then == now) {
+            return Ok(());
+        }
+        let message = format!("The element has changed: its change_seq is now {now}.");
         let current = self.view.show(self.db, seen.clone())?;
         Err(Kind::StaleRevision.because(message).about("If-Match").showing("current", current))
     }

@@ -132,7 +132,8 @@ impl Tool for PickCharacter {
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
         let (viewer, view, db) = (viewer(context)?, view(context)?, &mut *context.db);
         let person = viewer.member.clone().filter(|member| member.kind == MemberKind::Person);
-        let message = "Only a person who is a member picks a Character here. The owner sets `owner_character`.";
+        let message = "Only a person who is a member picks a Character here. \
+            The owner sets `owner_character`.";
         let person = person.ok_or_else(|| Kind::Forbidden.because(message).by("people only"))?;
         if let Some(id) = self.character.filter(|id| person.plays != Some(*id)) {
             let author = members::playable(db, &view, id, "character")?.stamp.created_by;

@@ -341,7 +341,7 @@ impl Join {
         open: &View,
     ) -> Result<Option<Named>, Refusal> {
         let id = match (self.character, terms.fixed()) {
-            (Some(id), fixed) if terms.picks().contains(&id) || fixed == Some(id) => id,
+            (Some(id), fixed) if terms.picks().iter().chain(&fixed).any(|it| *it == id) => id,
             (None, Some(id)) if open.if_seen(db, Some(id))?.is_some() => id,
             (None, _) if terms.picks().is_empty() => return Ok(None),
             _ => {

@@ -106,6 +106,7 @@ impl Tool for ListProposals {
 
     const NAME: &str = "list_proposals";
     const HINTS: Hints = Hints::READS;
+    const NEED: Need = Need::Visit;
 
     fn access(&self) -> Access {
         Access::Scan
@@ -143,6 +144,7 @@ impl Tool for ListQueue {
 
     const NAME: &str = "list_world_proposals";
     const HINTS: Hints = Hints::READS;
+    const NEED: Need = Need::Visit;
 
     fn access(&self) -> Access {
         Access::Scan
