@@ -103,6 +103,7 @@ fn a_repeated_request_writes_once_for_each_credential() {
     assert_ne!(other.post("/law", named("Toll")).is(201)["id"], replies[0].json["id"]);
     let keyed = |length| api.with("idempotency-key", &"k".repeat(length));
     keyed(201).post("/law", named("Long")).is_invalid("Idempotency-Key");
+    api.with("Idempotency-Key", "two").post("/law", named("Twice")).is_invalid("Idempotency-Key");
     let batch = json!({ "items": [{ "type": "trait", "element": named("Shy") }, {}] });
     let [first, again] = [(); 2].map(|()| keyed(200).post("/bulk", batch.clone()));
     assert_eq!((first.is(200), again.header("idempotent-replay")), (again.is(200), "true"));

@@ -45,17 +45,25 @@ pub fn gather(
         }
     }
     for (name, header) in HEADERS.into_iter().filter(|(name, _)| takes(name)) {
-        match (name, request::only(&parts.headers, header)?) {
-            (_, None) => {}
-            ("if_match", Some(tag)) if tag == "*" => {}
-            ("if_match", Some(tag)) => arguments.set(name, change_seq(&tag)),
-            (_, Some(value)) => arguments.set(name, value),
+        match (name, value_of(parts, header)?) {
+            (_, "") | ("if_match", "*") => {}
+            ("if_match", tag) => arguments.set(name, change_seq(tag)),
+            (_, value) => arguments.set(name, value),
         }
     }
     path.iter()
         .filter(|(name, _)| *name != "tenant")
         .for_each(|(name, value)| arguments.set(name, value));
     Ok(to_raw_value(&arguments)?)
+}
+
+/// Empty if the header is not sent.
+fn value_of<'a>(parts: &'a Parts, header: &str) -> Result<&'a str, Refusal> {
+    let mut values = parts.headers.get_all(header).iter().map(|value| value.to_str());
+    match (values.next().unwrap_or(Ok("")), values.next()) {
+        (Ok(value), None) => Ok(value.trim()),
+        _ => Err(Refusal::invalid(header, format!("Send one {header} header, in ASCII."))),
+    }
 }
 
 /// A tag that is no number matches nothing, which is not the same as a bad request.
