@@ -180,3 +180,33 @@ fn a_proposal_neither_shows_nor_changes_what_its_maker_cannot_see() {
     let renamed = decide(&api, &renaming, "accept").is(200);
     assert_has(&renamed["element"], json!({ "name": "Beau", "level": 9, "x_a": "SECRET" }));
 }
+
+#[test]
+fn proposing_a_single_link_does_not_tell_that_a_hidden_one_is_there() {
+    let gateway = Gateway::new();
+    let world = holding(&gateway);
+    let (api, held) = (world.owner.api(), world.seat("contributor").mcp.api());
+    let person = world.person(&gateway, "contributor").mcp.api();
+    let port = api.make("location", named("Port")).0;
+    let den = api.make("location", json!({ "name": "Den", "hidden": true })).0;
+    let pinned =
+        |id: Option<&String>| json!({ "element_type": id.map(|_| "location"), "element_id": id });
+    let located = |id: Option<&String>| json!({ "location": id });
+    for (of, link) in [("character", &located as &dyn Fn(_) -> Value), ("pin", &pinned)] {
+        let answers = |stored| {
+            let (_, path) = api.make(of, merged(named("x"), link(stored)));
+            let replies = [None, Some(&port)]
+                .map(link)
+                .map(|fields| [held.patch(&path, fields.clone()), propose(&person, &path, fields)]);
+            let told = replies.as_flattened().iter().map(|reply| {
+                let row = &reply.json["proposal"];
+                (reply.status, row["fields"].clone(), row["base"].clone())
+            });
+            Vec::from_iter(told)
+        };
+        let plain = answers(None);
+        assert_eq!(Vec::from_iter(plain.iter().map(|it| it.0)), [200, 422, 202, 201]);
+        assert_eq!(answers(Some(&den)), plain);
+        assert_eq!(api.get(QUEUE).json["data"][0]["base"], link(Some(&den)));
+    }
+}

@@ -35,6 +35,8 @@ pub struct Editor<'a> {
     pub hand: Hand,
     /// The elements that the same batch makes, which links may point at.
     promised: HashMap<Uuid, Type>,
+    /// Whether a change is only asked for, and a keeper decides.
+    proposes: bool,
 }
 
 /// A write that has passed every check.
@@ -63,7 +65,8 @@ enum Rest {
 
 impl<'a> Editor<'a> {
     pub fn new(db: &'a mut Db, viewer: &'a Viewer, hand: Hand) -> Result<Self, Refusal> {
-        Ok(Self { view: viewer.view(db)?, db, viewer, hand, promised: HashMap::new() })
+        let (view, proposes) = (viewer.view(db)?, viewer.is_held());
+        Ok(Self { view, db, viewer, hand, promised: HashMap::new(), proposes })
     }
 
     /// An element that the caller may change, or propose to change if it is held.
@@ -145,6 +148,7 @@ impl<'a> Editor<'a> {
 
     /// Keeps a change beside an element that the caller sees, for a keeper to decide.
     pub fn propose(&mut self, seen: &Seen, patch: &Patch) -> Result<Option<Proposal>, Refusal> {
+        self.proposes = true;
         let plan = self.compose(Some(seen.clone()), seen.element.clone(), patch, Rest::Kept)?;
         Proposal::of(&seen.element, &plan.after, &self.hand)
             .map(|proposal| proposal.check_room(self.db, self.view.world, 0).map(|()| proposal))

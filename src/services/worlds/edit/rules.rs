@@ -117,7 +117,8 @@ impl Editor<'_> {
     }
 
     /// A caller who sends back what it saw must not erase what it did not see. A single link has
-    /// room for one id, so there an unseen one stays whatever is sent.
+    /// room for one id, so there an unseen one stays whatever is sent. Another can be proposed in its
+    /// place, though: to drop that would tell anyone who asks that something is hidden there.
     pub(super) fn keep_unseen_links(
         &mut self,
         before: &Element,
@@ -127,14 +128,16 @@ impl Editor<'_> {
         let unseen = self.view.unseen_links(self.db, [before])?;
         for (field, _) in &patch.fields {
             let (stored, sent) = (before.links(&field.name), patch.links(&field.name));
-            if !stored.iter().any(|id| unseen.contains(id)) {
+            let is_list = matches!(field.kind, types::Kind::Links(_));
+            let is_offered = self.proposes && !is_list && !sent.is_empty();
+            if is_offered || !stored.iter().any(|id| unseen.contains(id)) {
                 continue;
             }
             // The unseen keep their places, and the ids that were sent fill the rest.
             let mut sent = sent.iter().copied().filter(|id| !unseen.contains(id));
             let place = |&id: &Uuid| if unseen.contains(&id) { Some(id) } else { sent.next() };
             let mut merged: Vec<_> = stored.iter().filter_map(place).collect();
-            merged.extend(sent.filter(|_| matches!(field.kind, types::Kind::Links(_))));
+            merged.extend(sent.filter(|_| is_list));
             after.set(&field.name, Some(Value::Links(merged)));
         }
         if after.links(ANY_ID).iter().any(|id| unseen.contains(id)) {
