@@ -58,7 +58,9 @@ pub async fn document(
                 "pin": header("API-Pin"),
                 "token": { "type": "http", "scheme": "bearer" },
             },
-            "responses": { "refusal": { "description": "Branch on `error.code`.", "content": error } },
+            "responses": {
+                "refusal": { "description": "Branch on `error.code`.", "content": error },
+            },
         },
     });
     response::with_body(StatusCode::OK, Format::Json, document.to_string())
@@ -113,14 +115,18 @@ fn body(route: &Route, mut members: Map<String, Value>, mut required: Vec<Value>
     match route.body {
         Some(name) => members.remove(name),
         None => (!members.is_empty()).then(|| {
-            json!({ "type": "object", "properties": members, "required": required, "additionalProperties": false })
+            json!({
+                "type": "object", "properties": members, "required": required,
+                "additionalProperties": false,
+            })
         }),
     }
 }
 
 /// A write can also be a create, or be held for a keeper, with the same schema.
 fn responses(route: &Route, success: Value) -> Value {
-    json!({ route.success.as_str(): success, "2XX": success, "default": { "$ref": "#/components/responses/refusal" } })
+    let refusal = json!({ "$ref": "#/components/responses/refusal" });
+    json!({ route.success.as_str(): success, "2XX": success, "default": refusal })
 }
 
 fn security(service: &str, need: Need) -> Value {

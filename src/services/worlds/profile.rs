@@ -68,7 +68,8 @@ impl Profile {
     pub fn save(&self, db: &mut Db, world: WorldKey) -> Result<(), Refusal> {
         patch::check_extensions(&self.extensions)?;
         db.execute(
-            "INSERT INTO world_profiles VALUES (?1, ?2) ON CONFLICT (world) DO UPDATE SET profile = ?2",
+            "INSERT INTO world_profiles VALUES (?1, ?2)
+             ON CONFLICT (world) DO UPDATE SET profile = ?2",
             &[&world, &Json(self)],
         )?;
         Ok(())
@@ -181,7 +182,8 @@ impl WorldBody {
             owner_character: view.if_seen(db, owner_character)?,
             slug: (),
             public_page: json!({
-                "on": false, "palette": null, "hero": "", "sections": [], "pin": null, "index": false,
+                "on": false, "palette": null, "hero": "", "sections": [], "pin": null,
+                "index": false,
             }),
             origin,
             created_at,

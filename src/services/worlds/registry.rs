@@ -164,7 +164,8 @@ impl World {
     ) -> Result<Self, Refusal> {
         db.execute(
             "UPDATE worlds SET public_read = COALESCE(?2, public_read),
-                 narrator_rule = COALESCE(?3, narrator_rule), holds_seats = COALESCE(?4, holds_seats)
+                 narrator_rule = COALESCE(?3, narrator_rule),
+                 holds_seats = COALESCE(?4, holds_seats)
              WHERE key = ?1",
             &[&self.key, &public_read, &narrator_rule, &holds_seats],
         )?;
@@ -235,7 +236,8 @@ impl World {
         let key = self.mint_key(db, ring, &self.grant(Some(seat), Scope::Write), name)?.secret;
         let character = seat.plays.map(|id| format!("OW_CHARACTER={id}\n")).unwrap_or_default();
         let env = format!(
-            "OW_API_KEY={key}\nOW_API_PIN={secret}\nOW_WORLD={}\n{character}OW_API_BASE={site}{API}\n",
+            "OW_API_KEY={key}\nOW_API_PIN={secret}\nOW_WORLD={}\n{character}\
+             OW_API_BASE={site}{API}\n",
             self.id
         );
         Ok(SeatKey { key, pin: secret, env })

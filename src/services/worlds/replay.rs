@@ -33,7 +33,8 @@ pub fn run<D: Domain>(
         .records
         .digest("replay", &[sent.name.as_bytes(), arguments.as_bytes()]);
     let stored: Option<([u8; 32], String)> = context.db.row(
-        "SELECT request, answer FROM replays WHERE credential = ?1 AND name = ?2 AND stored_at > ?3",
+        "SELECT request, answer FROM replays
+         WHERE credential = ?1 AND name = ?2 AND stored_at > ?3",
         &[&credential, &name, &context.now.plus_days(-DAYS_KEPT)],
     )?;
     match stored {
@@ -48,7 +49,8 @@ pub fn run<D: Domain>(
             let data = context.run()?;
             context.db.execute(
                 "INSERT INTO replays VALUES (?1, ?2, ?3, ?4, ?5)
-                 ON CONFLICT (credential, name) DO UPDATE SET request = ?3, stored_at = ?4, answer = ?5",
+                 ON CONFLICT (credential, name)
+                 DO UPDATE SET request = ?3, stored_at = ?4, answer = ?5",
                 &[&credential, &name, &request, &context.now, &data.json.get()],
             )?;
             Ok(data)

@@ -38,7 +38,8 @@ pub fn all() -> Vec<Routed<Worlds>> {
 
         POST   "/{type}/{id}/proposals"      => proposals::Propose, CREATED;
         GET    "/{type}/{id}/proposals"      => proposals::ListProposals, OK;
-        DELETE "/{type}/{id}/proposals/{proposal_id}"         => proposals::WithdrawProposal, NO_CONTENT;
+        DELETE "/{type}/{id}/proposals/{proposal_id}"
+            => proposals::WithdrawProposal, NO_CONTENT;
         POST   "/{type}/{id}/proposals/{proposal_id}/accept"  => proposals::AcceptProposal, OK;
         POST   "/{type}/{id}/proposals/{proposal_id}/decline" => proposals::DeclineProposal, OK;
         POST   "/{type}/{id}/review"         => proposals::ReviewElement, OK;

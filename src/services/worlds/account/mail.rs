@@ -129,7 +129,9 @@ impl Tool for MarkRead {
             let Some((mark, field)) =
                 lens::read_mark(editor.db, &editor.view)?.zip(Type::Relation.field("narratives"))
             else {
-                let mark = serde_json::json!({ "name": "Read", "supertype": "Read", "actor": actor, "narratives": messages });
+                let mark = serde_json::json!({
+                    "name": "Read", "supertype": "Read", "actor": actor, "narratives": messages,
+                });
                 return Ok(Marked {
                     relation: create(editor, Type::Relation, mark)?.element.id,
                     created: true,

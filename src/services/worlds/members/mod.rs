@@ -1,17 +1,20 @@
 //! People, agent seats and players: who belongs to a world, and in which role.
 
+mod characters;
+mod role;
+
+pub use characters::{check_is_free, give_character, is_played, playable, set_character};
+pub use role::Role;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, EnumString};
 use uuid::Uuid;
 
 use super::{
-    element::{Element, Hand, Value},
     feed::Epoch,
     invitations,
     registry::{World, WorldKey},
     storage,
-    types::Type,
     view::View,
 };
 use crate::{
@@ -26,32 +29,6 @@ const MOST_SEATS: usize = 50;
 const MOST_SEATS_PER_SPONSOR: usize = 5;
 const MOST_PLAYERS: usize = 50;
 
-/// Lowest first.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    AsRefStr,
-    EnumString,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Role {
-    /// The view of a demo key, and of whoever has no key. No member has it.
-    Public,
-    Guest,
-    Contributor,
-    CoBuilder,
-    Owner,
-}
-
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, AsRefStr, EnumString,
 )]
@@ -64,22 +41,7 @@ pub enum MemberKind {
     Player,
 }
 
-stored_as_text!(Role, MemberKind, Casting);
-
-impl Role {
-    pub const NAMES: &[&str] = &["owner", "co_builder", "contributor", "guest", "public"];
-
-    pub fn is_keeper(self) -> bool {
-        self >= Self::CoBuilder
-    }
-
-    pub fn check_is_for_members(self) -> Result<(), Refusal> {
-        match self {
-            Self::Guest | Self::Contributor | Self::CoBuilder => Ok(()),
-            _ => Err(Refusal::invalid("role", "A role is co_builder, contributor or guest.")),
-        }
-    }
-}
+stored_as_text!(MemberKind, Casting);
 
 /// How a member came by the Character that it plays.
 #[derive(Clone, Copy, Default, PartialEq, AsRefStr, EnumString)]
@@ -262,23 +224,6 @@ pub(super) fn check_room_for_a_seat(db: &mut Db, world: WorldKey) -> Result<(), 
     Ok(())
 }
 
-/// Makes a Character for a member who is about to join, with that member as its author.
-pub fn give_character(
-    db: &mut Db,
-    world: WorldKey,
-    member: &mut Member,
-    name: &str,
-) -> Result<(), StoreError> {
-    let hand = Hand::of_the_server(Some(member.id));
-    let supertype = if member.kind == MemberKind::Agent { "Agent" } else { "Guest" };
-    let mut character = Element::new(Type::Character, Uuid::now_v7(), hand.member, hand.at);
-    character.set("name", Some(Value::Text(name.into())));
-    character.set("supertype", Some(Value::Text(supertype.into())));
-    character.sign(&hand);
-    member.plays = Some(character.id);
-    storage::save(db, world, None, &mut character)
-}
-
 /// Lowering a sponsor lowers its seats. Raising it raises none.
 pub fn set_role(db: &mut Db, world: WorldKey, member: &Member, role: Role) -> Result<(), Refusal> {
     role.check_is_for_members()?;
@@ -299,24 +244,6 @@ pub fn set_role(db: &mut Db, world: WorldKey, member: &Member, role: Role) -> Re
     Ok(())
 }
 
-/// The seats that play whatever this member plays follow it.
-pub fn set_character(
-    db: &mut Db,
-    world: WorldKey,
-    member: &Member,
-    plays: Option<Uuid>,
-    casting: Casting,
-) -> Result<(), StoreError> {
-    for other in list(db, world)? {
-        if other.id == member.id && (other.plays, other.casting) != (plays, casting) {
-            update(db, world, &Member { plays, casting, ..other })?;
-        } else if other.answers_to(Some(member.id)) && other.casting == Casting::Sponsors {
-            update(db, world, &Member { plays, ..other })?;
-        }
-    }
-    Ok(())
-}
-
 /// Stores a move of the member's own, which its feed then tells from a change in the world.
 fn update(db: &mut Db, world: WorldKey, member: &Member) -> Result<(), StoreError> {
     let Member { id, role, plays, casting, .. } = *member;
@@ -332,36 +259,6 @@ fn update(db: &mut Db, world: WorldKey, member: &Member) -> Result<(), StoreErro
         &[&world, &id, &epoch],
     )?;
     db.change_rights()
-}
-
-pub fn is_played(db: &mut Db, world: &World, character: Uuid) -> Result<bool, StoreError> {
-    let players =
-        db.number(&format!("SELECT COUNT(*) {LIVE} AND plays = ?2"), &[&world.key, &character])?;
-    Ok(players > 0 || world.owner_character == Some(character))
-}
-
-pub fn check_is_free(
-    db: &mut Db,
-    world: &World,
-    character: Uuid,
-    param: &str,
-) -> Result<(), Refusal> {
-    match is_played(db, world, character)? {
-        true => Err(Refusal::invalid(param, "Someone plays that Character already.")),
-        false => Ok(()),
-    }
-}
-
-/// A Character that `view` shows whole, and that someone could start to play. `param` names it.
-pub fn playable(db: &mut Db, view: &View, id: Uuid, param: &str) -> Result<Element, Refusal> {
-    let seen = view.find_any(db, id)?.filter(|it| it.element.of == Type::Character && !it.known_of);
-    match seen.map(|seen| seen.element) {
-        None => Err(Refusal::invalid(param, format!("`{param}`: character '{id}' not found."))),
-        Some(character) if character.hidden => {
-            Err(Kind::CharacterHidden.because("A hidden Character cannot be picked.").about(param))
-        }
-        Some(character) => Ok(character),
-    }
 }
 
 /// Removes a member with its keys and links, and the seats that it answers for.
