@@ -117,8 +117,8 @@ impl Editor<'_> {
     }
 
     /// A caller who sends back what it saw must not erase what it did not see. A single link has
-    /// room for one id, so there an unseen one stays whatever is sent. Another can be proposed in its
-    /// place, though: to drop that would tell anyone who asks that something is hidden there.
+    /// room for one id, so there an unseen one stays whatever is sent. Another can be proposed in
+    /// its place, though: to drop that would tell anyone who asks that something is hidden there.
     pub(super) fn keep_unseen_links(
         &mut self,
         before: &Element,
