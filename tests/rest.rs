@@ -114,8 +114,12 @@ fn refusals_come_in_the_envelope() {
     }
     let long = |bytes: usize| format!(r#"{{"name":"x"{}}}"#, " ".repeat(bytes - 12));
     api.send("POST", "/law", long(2_621_440)).is(201);
-    let asking_first = api.with("expect", "100-continue");
-    asking_first.send("POST", "/law", long(2_621_441)).fails_as(413, "payload_too_large");
+    for bytes in [2_621_441, 20_000_000] {
+        // A client reads the refusal only once it has sent everything.
+        api.with("connection", "close")
+            .send("POST", "/law", long(bytes))
+            .fails_as(413, "payload_too_large");
+    }
     nobody.get("/me?as=public").is_invalid("as");
 }
 

@@ -26,11 +26,14 @@ where
 {
     serde_path_to_error::deserialize(source).map_err(|error| {
         let (path, cause) = (error.path().to_string(), cause(error.inner()));
-        match path.as_str() {
+        let missing = cause.strip_prefix("missing field `").and_then(|it| it.strip_suffix('`'));
+        let missing = missing.map(|name| format!("{path}.{name}"));
+        let refusal = match path.as_str() {
             "." => Kind::Invalid.because(format!("Invalid arguments: {cause}.")),
             _ if cause.ends_with('.') => Refusal::invalid(&path, cause),
             _ => Refusal::invalid(&path, format!("Invalid `{path}`: {cause}.")),
-        }
+        };
+        missing.iter().fold(refusal, |it, param| it.about(param.trim_start_matches('.')))
     })
 }
 

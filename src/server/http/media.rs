@@ -107,6 +107,17 @@ impl Bearer {
         }
     }
 
+    async fn begin(&self, parts: &Parts) -> Result<(BeginUpload, Begun, Turn), Refusal> {
+        let (ticket, key) = (self.ticket()?, request::only(&parts.headers, "X-Key")?);
+        let length = parts.headers.get(header::CONTENT_LENGTH);
+        let bytes = length.and_then(|length| length.to_str().ok()?.parse().ok());
+        let bytes =
+            bytes.ok_or_else(|| Kind::ContentLengthRequired.because("Send a Content-Length."))?;
+        let upload = BeginUpload { ticket, bytes, key };
+        let begun = self.ask(&upload).await?;
+        Turn::take(&self.arrival.tenant, &begun).map(|turn| (upload, begun, turn))
+    }
+
     async fn store(
         self,
         upload: BeginUpload,
@@ -181,16 +192,15 @@ async fn upload(
 ) -> Result<Response, Refusal> {
     let (parts, body) = request.into_parts();
     let bearer = Bearer::new(state, &path, &parts)?;
-    let (ticket, key) = (bearer.ticket()?, request::only(&parts.headers, "x-key")?);
-    let length = parts
-        .headers
-        .get(header::CONTENT_LENGTH)
-        .and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
-    let length =
-        length.ok_or_else(|| Kind::ContentLengthRequired.because("Send a Content-Length."))?;
-    let upload = BeginUpload { ticket, bytes: length.try_into().unwrap_or(i64::MAX), key };
-    let begun: Begun = bearer.ask(&upload).await?;
-    let turn = Turn::take(&bearer.arrival.tenant, &begun)?;
+    let (upload, begun, turn) = match bearer.begin(&parts).await {
+        Ok(begun) => begun,
+        Err(refusal) if parts.headers.contains_key(header::EXPECT) => return Err(refusal),
+        Err(refusal) => {
+            request::discard(body);
+            return Err(refusal);
+        }
+    };
+    let length = upload.bytes as u64;
     let patience = bearer.gateway.gate.rates().limits.read_timeout()
         + Duration::from_secs(length / SLOWEST_BYTES_A_SECOND);
     let bytes = tokio::time::timeout(patience, axum::body::to_bytes(body, length as usize)).await;

@@ -1,6 +1,6 @@
 //! What an HTTP request brings: its tenant, its credentials and its body.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, time::Duration};
 
 use axum::{
     BoxError,
@@ -19,6 +19,9 @@ use crate::{
     mcp::values,
     refusal::{Kind, Refusal},
 };
+
+const DISCARDING: Duration = Duration::from_secs(5);
+const DISCARDED_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Peer(pub IpAddr);
@@ -98,11 +101,19 @@ pub fn only(headers: &HeaderMap, name: &'static str) -> Result<Option<String>, R
     Ok(text.filter(|text| !text.is_empty()).map(String::from))
 }
 
+/// A client reads a refusal only once it has sent its body, and would otherwise meet a reset.
+pub fn discard(body: impl Body<Data = Bytes, Error: Into<BoxError>> + Send + Unpin + 'static) {
+    let mut rest = Limited::new(body, DISCARDED_BYTES);
+    let read_on = async move { while rest.frame().await.is_some_and(|frame| frame.is_ok()) {} };
+    tokio::spawn(tokio::time::timeout(DISCARDING, read_on));
+}
+
 pub async fn body<B>(body: B, limits: &Limits) -> Result<Bytes, Refusal>
 where
-    B: Body<Error: Into<BoxError>>,
+    B: Body<Data = Bytes, Error: Into<BoxError>> + Send + Unpin + 'static,
 {
     if body.size_hint().lower() > limits.body_bytes() as u64 {
+        discard(body);
         return Err(limits.too_large());
     }
     let (patience, reading) = (limits.read_timeout(), Limited::new(body, limits.body_bytes()));

@@ -51,7 +51,7 @@ pub fn all() -> Vec<Routed<Worlds>> {
         GET    "/{type}/{id}/files/{file_id}/download"        => files::GetDownloadLink, OK;
         GET    "/world/files"                => files::ListWorldFiles, OK;
         POST   "/media/ticket"               => files::GetImageUploadTicket, CREATED;
-        POST   "/media/remove-ticket"        => files::GetImageRemovalTicket, CREATED;
+        POST   "/media/remove-ticket"        => files::GetImageRemovalTicket, OK;
 
         GET    "/links"                      => join::ListLinks, OK;
         POST   "/links"                      => join::CreateLink, CREATED, "link";
