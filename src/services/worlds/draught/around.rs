@@ -188,7 +188,7 @@ impl Neighbour {
             || acts_in("membership");
         let is_lore = !card.is_room;
         let fits = [
-            (Messages, is_message && (!ties.inward.is_empty() || !ties.circles.is_empty())),
+            (Messages, is_message && !ties.inward.is_empty()),
             (Work, is_work),
             (Room, card.is_room && !is_message && !is_work),
             (Role, is_lore && is_role),

@@ -131,7 +131,7 @@ pub fn draw(
     own.find(db, Type::Character, character)?;
     let setting = Profile::load(db, world.key)?.setting;
     let (now, is_public) = (setting.calendar.time_range_current, viewer.role == Role::Public);
-    let policy = wishes.resolve(now);
+    let policy = wishes.resolve(now, is_public);
     let voice = (policy.mode == Mode::Voice).then(|| own.through(db, character)).transpose()?;
     let view = voice.as_ref().unwrap_or(&own);
     let roster = if is_public { Vec::new() } else { roster::rows(db, world, view)? };
@@ -146,12 +146,7 @@ pub fn draw(
     let Drawing { db, roster, mut shaper, mut sections, mut cut, .. } = drawing;
     sections.entry(Component::Recent).or_insert(Section::Recent(Vec::new()));
     sections.insert(Component::Roster, Section::Roster(roster));
-    sections.retain(|name, section| {
-        let is_for_members = matches!(name, Component::Messages | Component::Roster);
-        policy.wants(*name)
-            && !(is_public && is_for_members)
-            && !(policy.compact && section.is_empty())
-    });
+    sections.retain(|name, section| policy.wants(*name) && !(policy.compact && section.is_empty()));
     cut.retain(|_, dropped| *dropped > 0);
 
     let reader = Reader {

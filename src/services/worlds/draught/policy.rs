@@ -84,14 +84,16 @@ impl Wishes {
         )
     }
 
-    pub fn resolve(&self, now: Option<i64>) -> Policy {
+    pub fn resolve(&self, now: Option<i64>, is_public: bool) -> Policy {
         use Component::*;
         let usual = Component::VARIANTS
             .iter()
             .copied()
             .filter(|it| !matches!(it, Messages | Room | Proposed));
+        let mut components = self.components.clone().unwrap_or_else(|| usual.collect());
+        components.retain(|it| !(is_public && matches!(it, Messages | Roster)));
         Policy {
-            components: self.components.clone().unwrap_or_else(|| usual.collect()),
+            components,
             mode: self.mode.unwrap_or_default(),
             as_of: self.as_of.or(now),
             undated: self.undated.unwrap_or_default(),

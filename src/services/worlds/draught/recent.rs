@@ -62,7 +62,9 @@ impl Recent {
         rows.retain(|row| {
             near.contains(&row.id) || row.who.is_some_and(|who| players.contains(&who))
         });
-        Ok(Self { rows, cursor: page.cursor, has_more: page.has_more })
+        // A time only filters, so the page's own cursor can be before rows that it passed over.
+        let cursor = if page.has_more { page.cursor } else { feed.end()?.to_string() };
+        Ok(Self { rows, cursor, has_more: page.has_more })
     }
 }
 

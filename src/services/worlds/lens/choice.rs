@@ -48,8 +48,10 @@ pub struct Choices {
 impl Choices {
     pub fn load(db: &mut Db, view: &View) -> Result<Self, StoreError> {
         let chosen: Vec<(Option<Uuid>, Json<Vec<Uuid>>)> = db.rows(
-            "SELECT id, lenses FROM members WHERE world = ?1 AND removed_at IS NULL AND lenses IS NOT NULL
-             UNION ALL SELECT NULL, COALESCE(owner_lenses, '[]') FROM worlds WHERE key = ?1",
+            "SELECT id, lenses FROM members
+                 WHERE world = ?1 AND removed_at IS NULL AND lenses IS NOT NULL
+             UNION ALL SELECT NULL, owner_lenses FROM worlds
+                 WHERE key = ?1 AND owner_lenses IS NOT NULL",
             &[&view.world],
         )?;
         let lenses = Lens::all(db, view)?;
