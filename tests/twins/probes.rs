@@ -112,6 +112,7 @@ impl Probes {
             proposed,roster&since=0";
         let lenses = model.elements.iter().filter(|(_, it)| it["supertype"] == "Lens");
         let lenses = Vec::from_iter(lenses.map(|(id, _)| id));
+        self.send("PUT", "/me/lenses", json!({ "lenses": null }));
         for lens in &lenses {
             self.send("PUT", "/me/lenses", json!({ "lenses": [lens] }));
             for character in [2, 3] {
