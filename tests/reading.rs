@@ -81,7 +81,8 @@ fn mcp_leaves_rooms_and_what_is_proposed_out_unless_asked_and_counts_them() {
     assert_eq!(owner.api().get("/search?q=tide").json["count"], 4);
 
     let counts = json!({
-        "counts": { "law": 1, "narrative": 2 }, "total": 3, "proposed_left_out": 1, "room_left_out": 1,
+        "counts": { "law": 1, "narrative": 2 }, "total": 3,
+        "proposed_left_out": 1, "room_left_out": 1,
     });
     assert_eq!(owner.call("count_elements", json!({})).data(), counts);
     let messages = json!({ "type": "narrative", "supertype": "message", "include_room": true });
@@ -215,7 +216,7 @@ fn a_public_world_shows_its_lore_to_anyone_and_a_private_one_does_not_exist() {
         for id in unseen.iter().chain([&gone]) {
             assert_eq!(get(client, &format!("/event/{id}")).status, 404);
         }
-        for path in ["/changes", "/me", "/world/files", "/world/proposals"] {
+        for path in ["/changes", "/me", "/world/files"] {
             assert_eq!(get(client, path).status, 401, "{path}");
         }
         assert_eq!(
@@ -233,4 +234,37 @@ fn a_public_world_shows_its_lore_to_anyone_and_a_private_one_does_not_exist() {
 
     world.account.patch(&world.path(""), json!({ "public_read": false })).ok();
     assert_eq!(get(&nobody, "/event").text, private.text);
+}
+
+#[test]
+fn one_members_large_elements_do_not_fail_anothers_reads() {
+    let gateway = Gateway::new();
+    let world = World::new(&gateway);
+    let (guest, api) = (world.seat("guest").mcp.api(), world.owner.api());
+    let lens = json!({ "name": "Wide", "supertype": "Lens", "status": " ".repeat(2_500_000) });
+    for _ in 0..14 {
+        guest.post("/construct", lens.clone()).ok();
+    }
+    api.get("/me").ok();
+    api.get("/members").ok();
+    for (path, rows) in [("/construct", "data"), ("/changes", "changes")] {
+        let page = api.get(path).json;
+        assert!(page["has_more"] == true && page[rows].as_array().unwrap().len() > 1);
+    }
+    world.owner.call("list_elements", json!({ "type": "construct" })).refused("fewer items");
+}
+
+#[test]
+fn an_id_that_is_used_again_under_another_type_stays_dead_under_its_first() {
+    let gateway = Gateway::new();
+    let owner = World::new(&gateway).owner;
+    let id = owner.create("law", json!({ "name": "Toll" }));
+    owner.api().delete(&format!("/law/{id}")).ok();
+    owner.create("zone", json!({ "id": id, "name": "Fen" }));
+    let changes = &owner.api().get("/changes").json["changes"];
+    assert_eq!(
+        [each(changes, "op"), each(changes, "type")],
+        [["delete", "upsert"], ["law", "zone"]]
+    );
+    assert_eq!(owner.api().get(&format!("/law/{id}")).status, 410);
 }

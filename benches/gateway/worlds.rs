@@ -181,11 +181,8 @@ fn export(size: usize) -> Value {
             2 | 3 => ("location", json!({ "parent_location": any(3) })),
             4..=6 => {
                 let first = if number < 100 { id(HERO) } else { any(0) };
-                let (characters, locations) = ([first, any(1)], [any(2)]);
-                (
-                    "event",
-                    json!({ "characters": characters, "locations": locations, "start_date": number }),
-                )
+                let (who, places) = ([first, any(1)], [any(2)]);
+                ("event", json!({ "characters": who, "locations": places, "start_date": number }))
             }
             7 | 8 => ("narrative", json!({ "events": [any(4)], "characters": [any(0)] })),
             _ => ("narrative", json!({ "events": [any(4)], "collectives": [id(CIRCLE)] })),
@@ -198,5 +195,6 @@ fn export(size: usize) -> Value {
             none => *none = json!([merged(element, links)]),
         }
     }
-    json!({ "format": "onlyworlds-world-export", "world": { "name": "Tidewater" }, "elements": elements })
+    let world = json!({ "name": "Tidewater" });
+    json!({ "format": "onlyworlds-world-export", "world": world, "elements": elements })
 }

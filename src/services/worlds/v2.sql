@@ -169,7 +169,7 @@ CREATE TABLE acts (
     done_by TEXT,
     via TEXT NOT NULL,
     client TEXT,
-    PRIMARY KEY (world, id, kind)
+    PRIMARY KEY (world, id, type, kind)
 );
 CREATE INDEX acts_in_order ON acts (world, kind, seq, id);
 

@@ -46,8 +46,8 @@ pub fn usual(db: &mut Db, reader: Reader, shaper: &mut Shaper) -> Result<Vec<Fra
     let (view, choices) = (reader.view, Choices::load(db, reader.view)?);
     let by_titles = choices.start(view.member, view.character).lenses;
     let frame = |&id: &Uuid| {
-        let lens = choices.lenses.iter().find(|lens| lens.id() == id);
-        let skipped = match lens {
+        let lens = Lens::find(db, view, id)?;
+        let skipped = match &lens {
             None => "not_found",
             Some(lens) if lens.is_template() => "template",
             Some(lens) if lens.is_retired() => "retired",

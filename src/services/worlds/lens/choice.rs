@@ -38,11 +38,11 @@ impl Start {
 
 /// Everyone's, as far as one caller sees them.
 pub struct Choices {
-    pub lenses: Vec<Lens>,
+    seen: HashSet<Uuid>,
     /// By member, with `None` for the owner.
     chosen: HashMap<Option<Uuid>, Vec<Uuid>>,
-    /// Each Title that a lens names, with each Character that holds it.
-    held: HashSet<(Uuid, Uuid)>,
+    /// By Character, the lenses that its Titles bring.
+    brought: HashMap<Uuid, IndexSet<Uuid>>,
 }
 
 impl Choices {
@@ -54,14 +54,11 @@ impl Choices {
                  WHERE key = ?1 AND owner_lenses IS NOT NULL",
             &[&view.world],
         )?;
-        let lenses = Lens::all(db, view)?;
-        let titles =
-            Vec::from_iter(lenses.iter().flat_map(|lens| lens.0.element.links("titles")).copied());
-        let held = view.edges_from(db, &titles)?.into_iter().filter(|edge| edge.field == "holders");
+        let lenses = Lens::ids(db, view)?;
         Ok(Self {
             chosen: chosen.into_iter().map(|(member, Json(ids))| (member, ids)).collect(),
-            held: held.map(|edge| (edge.source, edge.target)).collect(),
-            lenses,
+            brought: brought(db, view, &lenses)?,
+            seen: lenses.into_iter().collect(),
         })
     }
 
@@ -72,23 +69,36 @@ impl Choices {
 
     pub fn start(&self, member: Option<Uuid>, character: Option<Uuid>) -> Start {
         if let Some(chosen) = self.chosen_by(member) {
-            let is_seen = |id: &Uuid| self.lenses.iter().any(|lens| lens.id() == *id);
-            return Start {
-                lenses: chosen.iter().copied().filter(is_seen).collect(),
-                lenses_from: Basis::Chosen,
-            };
+            let lenses = chosen.iter().copied().filter(|id| self.seen.contains(id)).collect();
+            return Start { lenses, lenses_from: Basis::Chosen };
         }
-        let holds = |title: &Uuid| character.is_some_and(|it| self.held.contains(&(*title, it)));
-        let brought = self.lenses.iter().filter(|lens| {
-            !lens.is_template()
-                && !lens.is_retired()
-                && lens.0.element.links("titles").iter().any(holds)
-        });
-        Start {
-            lenses: brought.map(Lens::id).take(MOST_CHOSEN).collect(),
-            lenses_from: Basis::Titles,
+        let brought = character.and_then(|it| self.brought.get(&it)).into_iter().flatten();
+        Start { lenses: brought.copied().take(MOST_CHOSEN).collect(), lenses_from: Basis::Titles }
+    }
+}
+
+/// Lenses are read one at a time, so that nobody's large ones can fail another's `/me`.
+fn brought(
+    db: &mut Db,
+    view: &View,
+    lenses: &[Uuid],
+) -> Result<HashMap<Uuid, IndexSet<Uuid>>, StoreError> {
+    let named = view.edges_from(db, lenses)?.into_iter().filter(|edge| edge.field == "titles");
+    let (with_titles, titles): (HashSet<_>, Vec<_>) =
+        named.map(|it| (it.source, it.target)).unzip();
+    let mut holders = HashMap::<_, Vec<_>>::new();
+    for edge in view.edges_from(db, &titles)?.iter().filter(|edge| edge.field == "holders") {
+        holders.entry(edge.source).or_default().push(edge.target);
+    }
+    let mut brought = HashMap::<_, IndexSet<_>>::new();
+    for &id in lenses.iter().filter(|id| with_titles.contains(id)) {
+        let lens = Lens::find(db, view, id)?.filter(|it| !it.is_template() && !it.is_retired());
+        let titles = lens.iter().flat_map(|lens| lens.0.element.links("titles"));
+        for holder in titles.filter_map(|title| holders.get(title)).flatten() {
+            brought.entry(*holder).or_default().insert(id);
         }
     }
+    Ok(brought)
 }
 
 /// Stores the choice of the reader whose view this is. `None` goes back to its Titles.

@@ -21,7 +21,7 @@ use uuid::Uuid;
 use super::{
     body::{Body, Shaped, Shaper},
     types::{Kind, Type},
-    view::{Card, Filter, View},
+    view::{Card, Filter, Order, View},
 };
 use crate::{
     json::Fields,
@@ -86,9 +86,14 @@ impl Lens {
     }
 
     /// Oldest first.
+    fn ids(db: &mut Db, view: &View) -> Result<Vec<Uuid>, StoreError> {
+        let lenses = Filter::kind(Type::Construct, "lens");
+        Ok(view.ids(db, &lenses, Order::Newest, MOST_IN_A_WORLD)?.into_iter().rev().collect())
+    }
+
     pub fn all(db: &mut Db, view: &View) -> Result<Vec<Self>, StoreError> {
-        let newest = view.list(db, &Filter::kind(Type::Construct, "lens"), MOST_IN_A_WORLD)?;
-        Ok(newest.into_iter().rev().map(Self).collect())
+        let ids = Self::ids(db, view)?;
+        Ok(view.get_all(db, &ids)?.into_iter().map(Self).collect())
     }
 
     pub fn id(&self) -> Uuid {

@@ -53,8 +53,8 @@ impl Act {
     pub(super) fn save(&self, db: &mut Db, world: WorldKey) -> Result<(), StoreError> {
         let Self { kind, of, id, hidden, author, seq, hand: Hand { member, via, client, at } } =
             self;
-        let sql = "DELETE FROM acts WHERE world = ?1 AND id = ?2 AND kind = ?3";
-        db.execute(sql, &[&world, id, kind])?;
+        let sql = "DELETE FROM acts WHERE world = ?1 AND id = ?2 AND type = ?3 AND kind = ?4";
+        db.execute(sql, &[&world, id, of, kind])?;
         db.insert_all(
             "acts (world, id, kind, type, hidden, author, seq, done_at, done_by, via, client)",
             &[[&world, id, kind, of, hidden, author, seq, at, member, via, client]],
@@ -62,7 +62,9 @@ impl Act {
     }
 }
 
-/// For an id that is used again. Returns whether it had a past.
-pub(super) fn forget(db: &mut Db, world: WorldKey, id: Uuid) -> Result<bool, StoreError> {
-    Ok(db.execute("DELETE FROM acts WHERE world = ?1 AND id = ?2", &[&world, &id])? > 0)
+/// For an element that is made again. Returns whether it had a past. What had its id under another
+/// type stays dead, for mirrors that file elements by type.
+pub(super) fn forget(db: &mut Db, world: WorldKey, element: &Element) -> Result<bool, StoreError> {
+    let sql = "DELETE FROM acts WHERE world = ?1 AND id = ?2 AND type = ?3";
+    Ok(db.execute(sql, &[&world, &element.id, &element.of])? > 0)
 }

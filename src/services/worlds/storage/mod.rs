@@ -81,7 +81,7 @@ pub fn save(
         Some(before) => put(db, world, Some(before), after, None),
         None => {
             // Contributors who have not heard of the old one's end would never hear of it.
-            if acts::forget(db, world, after.id)? && after.hidden {
+            if acts::forget(db, world, after)? && after.hidden {
                 index::shift_contributors(db, world, after.stamp.created_by)?;
             }
             restore(db, world, after)

@@ -110,8 +110,8 @@ impl Tool for ListLenses {
             owner: (own.role == Role::Owner).then_some(&own),
             as_of: Profile::load(db, own.world)?.setting.calendar.time_range_current,
         };
-        let (choices, mut shaper) = (Choices::load(db, &own)?, Shaper::new(false));
-        let start = choices.start(own.member, own.character);
+        let (lenses, mut shaper) = (Lens::all(db, &own)?, Shaper::new(false));
+        let start = Choices::load(db, &own)?.start(own.member, own.character);
         let listed = |lens: Lens| {
             let (recipe, is_used) = (lens.recipe(), start.lenses.contains(&lens.id()));
             let readable = recipe.as_ref().ok().filter(|_| self.resolve);
@@ -129,7 +129,7 @@ impl Tool for ListLenses {
                 element: lens.0,
             })
         };
-        let data = choices.lenses.into_iter().map(listed).collect::<Result<_, _>>()?;
+        let data = lenses.into_iter().map(listed).collect::<Result<_, _>>()?;
         Ok(Lenses { data, read_as: self.read_as.clone() })
     }
 }

@@ -138,12 +138,12 @@ impl Tool for GetElement {
         let (of, Id(id)) = (self.r#type, self.id);
         let shape = Shape::new(of, &self.expand, &self.fields)?;
         let (view, db) = (view_as(context, self.r#as.as_deref())?, &mut *context.db);
-        let body = view.get(db, of, id).or_else(|missing| match view.grave(db, id)? {
-            Some(grave) if grave.of == of => Err(Kind::Gone
+        let body = view.get(db, of, id).or_else(|missing| match view.grave(db, of, id)? {
+            Some(grave) => Err(Kind::Gone
                 .because(format!("{of} '{id}' was deleted."))
                 .showing("change_seq", grave.seq)
                 .showing("deleted_at", grave.hand.at)),
-            _ => Err(missing),
+            None => Err(missing),
         })?;
         shape
             .serve(db, &view, vec![body])?

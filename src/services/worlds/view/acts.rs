@@ -5,7 +5,7 @@ use uuid::Uuid;
 use super::{Position, View, with_id};
 use crate::{
     clock::Time,
-    services::worlds::{members::Role, storage::Act},
+    services::worlds::{members::Role, storage::Act, types::Type},
     store::{Db, Params, StoreError, ToParam},
 };
 
@@ -19,10 +19,11 @@ pub struct Span {
 
 impl View {
     /// The deletion of an element that the caller would have seen.
-    pub fn grave(&self, db: &mut Db, id: Uuid) -> Result<Option<Act>, StoreError> {
+    pub fn grave(&self, db: &mut Db, of: Type, id: Uuid) -> Result<Option<Act>, StoreError> {
         let params = &mut Params::default();
-        let (graves, id) = (self.graves_from(params), params.of(id));
-        db.row(&format!("SELECT {} {graves} AND a.id = {id}", Act::COLUMNS), &params.values())
+        let (graves, of, id) = (self.graves_from(params), params.of(of), params.of(id));
+        let sql = format!("SELECT {} {graves} AND a.id = {id} AND a.type = {of}", Act::COLUMNS);
+        db.row(&sql, &params.values())
     }
 
     pub fn graves(&self, db: &mut Db, span: Span) -> Result<Vec<Act>, StoreError> {
@@ -102,7 +103,7 @@ impl View {
         let sql = format!(
             "SELECT {} FROM acts a CROSS JOIN elements e
              WHERE a.world = {world} AND a.kind = 'mark' AND {column} = {value}
-                 AND {} AND {grade} = 2
+                 AND {} AND e.type = a.type AND {grade} = 2
              ORDER BY a.done_at DESC, a.id",
             Act::COLUMNS,
             with_id("a.world", "a.id")

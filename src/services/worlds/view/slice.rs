@@ -49,8 +49,9 @@ impl Slice {
         // The links of a Character that is hidden from its player are hidden with it.
         let known = format!(
             "SELECT DISTINCT e.id FROM links l CROSS JOIN elements e
-             WHERE l.world = ?1 AND l.source = ?2 AND {} AND {open} AND EXISTS (SELECT 1 FROM elements
-                 WHERE world = ?1 AND id = ?2 AND (hidden = 0 OR created_by = ?3))
+             WHERE l.world = ?1 AND l.source = ?2 AND {} AND {open}
+                 AND EXISTS (SELECT 1 FROM elements
+                     WHERE world = ?1 AND id = ?2 AND (hidden = 0 OR created_by = ?3))
              ORDER BY e.id",
             with_id("?1", "l.target")
         );
