@@ -2,6 +2,7 @@
 
 mod audit;
 mod behalf;
+mod bounds;
 mod bundles;
 mod campaigns;
 mod characters;

@@ -237,24 +237,6 @@ fn a_public_world_shows_its_lore_to_anyone_and_a_private_one_does_not_exist() {
 }
 
 #[test]
-fn one_members_large_elements_do_not_fail_anothers_reads() {
-    let gateway = Gateway::new();
-    let world = World::new(&gateway);
-    let (guest, api) = (world.seat("guest").mcp.api(), world.owner.api());
-    let lens = json!({ "name": "Wide", "supertype": "Lens", "status": " ".repeat(2_500_000) });
-    for _ in 0..14 {
-        guest.post("/construct", lens.clone()).ok();
-    }
-    api.get("/me").ok();
-    api.get("/members").ok();
-    for (path, rows) in [("/construct", "data"), ("/changes", "changes")] {
-        let page = api.get(path).json;
-        assert!(page["has_more"] == true && page[rows].as_array().unwrap().len() > 1);
-    }
-    world.owner.call("list_elements", json!({ "type": "construct" })).refused("fewer items");
-}
-
-#[test]
 fn an_id_that_is_used_again_under_another_type_stays_dead_under_its_first() {
     let gateway = Gateway::new();
     let owner = World::new(&gateway).owner;
@@ -267,4 +249,13 @@ fn an_id_that_is_used_again_under_another_type_stays_dead_under_its_first() {
         [["delete", "upsert"], ["law", "zone"]]
     );
     assert_eq!(owner.api().get(&format!("/law/{id}")).status, 410);
+}
+
+#[test]
+fn a_cursor_from_beyond_the_head_must_start_again() {
+    let gateway = Gateway::new();
+    let owner = World::new(&gateway).owner;
+    owner.poke().ok();
+    owner.api().get("/changes?since=1").ok();
+    assert_eq!(owner.api().get("/changes?since=2").error(), (409, json!("resync_required")));
 }

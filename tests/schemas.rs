@@ -23,6 +23,7 @@ fn every_schema_has_the_plain_form_that_hosts_need() {
     for (path, count) in [("/mcp", 18), ("/dnd/mcp", 10)] {
         let tools = tools(&gateway.client(path));
         assert!(tools.len() == count && each(&json!(tools), "name").is_sorted());
+        assert!(json!(tools).to_string().len() < 100_000, "every client reads all of {path}");
         for tool in tools {
             let (input, output) = (&tool["inputSchema"], &tool["outputSchema"]);
             assert!(

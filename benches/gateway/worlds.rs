@@ -38,6 +38,9 @@ const CASES: [(&str, Make); 7] = [
     ("bulk of 1,000", bulk),
 ];
 
+/// These should cost at most twice as much in the large world.
+const FLAT: [&str; 3] = [CASES[0].0, CASES[1].0, CASES[2].0];
+
 pub fn run() {
     let worlds = SIZES.map(Served::new);
     println!("| Call | Door | Caller | 1,000: ms | 100,000: ms | Ratio |");
@@ -61,7 +64,10 @@ pub fn run() {
                 times[times.len() / 2].as_secs_f64() * 1e3
             });
             let ratio = large / small;
-            println!("| {name} | {door} | {caller} | {small:.2} | {large:.2} | {ratio:.2} |");
+            let missed = if FLAT.contains(&name) && ratio > 2.0 { " (over 2)" } else { "" };
+            println!(
+                "| {name} | {door} | {caller} | {small:.2} | {large:.2} | {ratio:.2}{missed} |"
+            );
         }
     }
 }

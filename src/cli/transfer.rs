@@ -71,13 +71,18 @@ impl Import {
             Ok((transfer::begin(change.db, change.tenant, owner.id, &mut parcel)?, parcel))
         };
         let (world, mut parcel) = home.change(tenant, "world import", begin).await?;
-        let (notes, count) = (std::mem::take(&mut parcel.notes), parcel.elements.len());
+        let notes = std::mem::take(&mut parcel.notes);
+        let count = parcel.elements.len();
         let imported = fill(&context, world, parcel).await;
         if imported.is_err() {
             home.store.write(move |db| transfer::undo(db, world)).await.ok();
         }
         let (id, key) = imported?;
         notes.iter().for_each(note);
+        note(format_args!(
+            "Set OW_WORLD to this id and OW_API_KEY to this key. Its PIN is `{}`'s.",
+            owner.name
+        ));
         out.show(json!({ "id": id, "elements": count, "key": key }))
     }
 }
@@ -88,8 +93,9 @@ async fn fill(
     world: WorldKey,
     mut parcel: Parcel,
 ) -> anyhow::Result<(Uuid, String)> {
-    let (total, mut rest, mut report) =
-        (parcel.elements.len(), std::mem::take(&mut parcel.elements).into_iter(), progress());
+    let total = parcel.elements.len();
+    let mut rest = std::mem::take(&mut parcel.elements).into_iter();
+    let mut report = progress();
     interruptible(async {
         while rest.len() > 0 {
             let some = Vec::from_iter(rest.by_ref().take(AT_ONCE));

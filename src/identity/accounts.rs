@@ -18,6 +18,7 @@ use crate::{
 
 /// The service that account tokens open.
 pub const SERVICE: &str = "account";
+pub const NO_TOKEN: &str = "No valid account token. Send one as `Authorization: Bearer ow_a_…`.";
 
 #[derive(Clone, Serialize, schemars::JsonSchema)]
 pub struct Account {
@@ -78,7 +79,11 @@ pub fn mint_token(
 /// Finds an account by id or by name.
 pub fn find(db: &mut Db, tenant: &Tenant, account: &str) -> Result<Account, Refusal> {
     let sql = format!("{SELECT} WHERE tenant = ?1 AND (id = ?2 OR name = ?2) ORDER BY id = ?2");
-    let missing = || format!("There is no account `{account}`. See `loregate account list`.");
+    let missing = || {
+        format!(
+            "There is no account `{account}`. See `loregate account list`, or `account create`."
+        )
+    };
     db.row(&sql, &[tenant, &account])?.ok_or_else(|| Kind::NotFound.because(missing()))
 }
 

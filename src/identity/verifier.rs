@@ -35,6 +35,16 @@ pub struct Audience {
     pub is_upstream: bool,
 }
 
+impl Audience {
+    pub fn unknown_key(&self) -> Refusal {
+        let message = match self.service.as_str() {
+            accounts::SERVICE => accounts::NO_TOKEN,
+            _ => "No valid API-Key.",
+        };
+        Kind::Unauthenticated.because(message).by("unknown key")
+    }
+}
+
 pub struct Verifier {
     pub issuers: ArcSwap<Issuers>,
     store: Store,
@@ -102,7 +112,7 @@ impl Verifier {
                 || (takes_tokens && key.grant.kind == KeyKind::Token)
         };
         let key = self.keys.get(digest, load).await?.filter(fits);
-        key.map(Credential::Key).ok_or_else(|| unknown_key(audience))
+        key.map(Credential::Key).ok_or_else(|| audience.unknown_key())
     }
 
     pub async fn admit(
@@ -234,17 +244,9 @@ fn choose_secret<'a>(
         (Some(key), Some(bearer)) if key != bearer => Err(Kind::OneCredential
             .because("Send an API-Key or a bearer token, not both.")
             .by("two credentials")),
-        (Some(_), _) if audience.service == accounts::SERVICE => Err(unknown_key(audience)),
+        (Some(_), _) if audience.service == accounts::SERVICE => Err(audience.unknown_key()),
         (key, bearer) => Ok(key.or(bearer)),
     }
-}
-
-fn unknown_key(audience: &Audience) -> Refusal {
-    let message = match audience.service.as_str() {
-        accounts::SERVICE => "No valid account token. Send one as `Authorization: Bearer ow_a_…`.",
-        _ => "No valid API-Key.",
-    };
-    Kind::Unauthenticated.because(message).by("unknown key")
 }
 
 /// In the background: a call never waits for it, and never fails by it.

@@ -140,7 +140,7 @@ fn a_ticket_works_once_even_in_parallel() {
 }
 
 #[test]
-fn one_worlds_stalled_uploads_do_not_stop_anothers() {
+fn one_accounts_stalled_uploads_do_not_stop_anothers() {
     let gateway = Gateway::new();
     let (world, other) = (World::new(&gateway), World::new(&gateway));
     let waiting = "Content-Length: 16\r\nExpect: 100-continue";

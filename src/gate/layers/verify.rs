@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Verified;
 use crate::{
-    gate::{Backend, Docket, Next, Outcome, Step},
+    gate::{Backend, Docket, Door, Next, Outcome, Step, dialect::Dialect},
     identity::{Caller, Credential, Need, envelope::Fault},
     refusal::{Kind, Refusal},
 };
@@ -48,7 +48,11 @@ async fn verify(docket: &Docket, need: Need) -> Result<Arc<Caller>, Refusal> {
     let envelope = request.envelope.as_deref().filter(|_| need != Need::Nothing);
     let caller = match gate.verifier.identify(tenant, audience, presented, envelope, need).await? {
         Credential::None if !matches!(need, Need::Nothing | Need::Optional | Need::Visit) => {
-            return Err(Kind::Unauthenticated.because(profile.credential_hint).by("no credential"));
+            let refusal = match (arrival.door, profile.dialect) {
+                (Door::Rest, Dialect::OnlyWorlds) => audience.unknown_key(),
+                _ => Kind::Unauthenticated.because(profile.credential_hint),
+            };
+            return Err(refusal.by("no credential"));
         }
         credential => note(docket, credential),
     };

@@ -3,20 +3,17 @@
 use axum::extract::RawPathParams;
 use http::{Method, request::Parts};
 
-use super::request;
+use super::{pages, request};
 use crate::{
     gate::builtin::Route,
     json::{self, Bounds, Fields, Raw, to_raw_value},
     refusal::{Kind, Refusal},
-    services::worlds::Type,
+    services::worlds::{STRICT, Type},
 };
 
 /// The arguments that REST takes as headers.
 pub const HEADERS: [(&str, &str); 2] =
     [("idempotency_key", "Idempotency-Key"), ("if_match", "If-Match")];
-
-/// Where a mistyped parameter would give a wrong answer, and is refused. Elsewhere it is ignored.
-const STRICT: [&str; 4] = ["list_elements", "search_elements", "get_changes", "get_draught"];
 
 /// The body, and over it the query, the headers and the path.
 pub fn gather(
@@ -26,7 +23,7 @@ pub fn gather(
     body: &[u8],
 ) -> Result<Raw, Refusal> {
     if request::parameter(path, "type").is_some_and(|slug| slug.parse::<Type>().is_err()) {
-        return Err(Kind::NotFound.because("Nothing is at this path. See /api/v2/openapi.json."));
+        return Err(pages::nothing_here());
     }
     let takes = |name: &str| route.arguments.iter().any(|own| own == name);
     let is_read = route.method == Method::GET;
@@ -91,5 +88,5 @@ pub fn in_http_terms(route: &Route, refusal: Refusal) -> Refusal {
         let header = HEADERS.iter().find(|(name, _)| *name == param).map(|(_, header)| *header);
         header.or_else(|| param.strip_prefix(route.body?)?.strip_prefix('.')).map(String::from)
     });
-    renamed.iter().fold(refusal, |refusal, param| refusal.about(param))
+    if let Some(param) = renamed { refusal.about(&param) } else { refusal }
 }

@@ -35,15 +35,15 @@ use crate::{
 };
 
 /// Each holds its bytes in memory.
-const UPLOADS_AT_ONCE: usize = 16;
-/// Of one world, so that its slow senders do not keep every other waiting.
-const UPLOADS_OF_A_WORLD: usize = 8;
+const UPLOADS_OF_A_TENANT: usize = 24;
+/// So that its slow senders do not keep the rest of its tenant waiting.
+const UPLOADS_OF_AN_ACCOUNT: usize = 8;
 /// Beside `read_timeout_seconds`, an upload gets a second for so many bytes.
 const SLOWEST_BYTES_A_SECOND: u64 = 100_000;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.');
 
-/// The tenant and world of each object that is being uploaded.
+/// The tenant and account of each object that is being uploaded.
 static UNDER_WAY: Mutex<BTreeMap<Uuid, (Tenant, Uuid)>> = Mutex::new(BTreeMap::new());
 
 pub fn routes() -> [(String, MethodRouter<Shared>); 4] {
@@ -108,7 +108,8 @@ impl Bearer {
     }
 
     async fn begin(&self, parts: &Parts) -> Result<(BeginUpload, Begun, Turn), Refusal> {
-        let (ticket, key) = (self.ticket()?, request::only(&parts.headers, "X-Key")?);
+        let ticket = self.ticket()?;
+        let key = request::only(&parts.headers, "X-Key")?;
         let length = parts.headers.get(header::CONTENT_LENGTH);
         let bytes = length.and_then(|length| length.to_str().ok()?.parse().ok());
         let bytes =
@@ -166,15 +167,16 @@ impl Bearer {
 struct Turn(Uuid);
 
 impl Turn {
-    fn take(tenant: &Tenant, &Begun { object, world, .. }: &Begun) -> Result<Self, Refusal> {
-        let (mut all, world) = (UNDER_WAY.lock(), (tenant.clone(), world));
-        let of_the_world = all.values().filter(|other| **other == world).count();
-        let is_full = all.len() >= UPLOADS_AT_ONCE || of_the_world >= UPLOADS_OF_A_WORLD;
+    fn take(tenant: &Tenant, &Begun { object, account, .. }: &Begun) -> Result<Self, Refusal> {
+        let mut all = UNDER_WAY.lock();
+        let of_the_tenant = || all.values().filter(|(other, _)| other == tenant);
+        let is_full = of_the_tenant().count() >= UPLOADS_OF_A_TENANT
+            || of_the_tenant().filter(|(_, it)| *it == account).count() >= UPLOADS_OF_AN_ACCOUNT;
         if is_full || all.contains_key(&object) {
             let message = "This ticket is in use, or too many uploads are under way.";
             return Err(Kind::Busy.because(message).retry_in(5));
         }
-        all.insert(object, world);
+        all.insert(object, (tenant.clone(), account));
         Ok(Self(object))
     }
 }

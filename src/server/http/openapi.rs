@@ -87,7 +87,8 @@ fn operation(service: &str, route: &Route) -> Value {
                 continue;
             }
         };
-        let (is_required, name) = (required.contains(&json!(name)), header.unwrap_or(&name));
+        let is_required = required.contains(&json!(name));
+        let name = header.unwrap_or(&name);
         parameters
             .push(json!({ "name": name, "in": place, "required": is_required, "schema": schema }));
     }
@@ -126,7 +127,10 @@ fn body(route: &Route, mut members: Map<String, Value>, mut required: Vec<Value>
 /// A write can also be a create, or be held for a keeper, with the same schema.
 fn responses(route: &Route, success: Value) -> Value {
     let refusal = json!({ "$ref": "#/components/responses/refusal" });
-    json!({ route.success.as_str(): success, "2XX": success, "default": refusal })
+    match route.method {
+        Method::GET => json!({ "200": success, "default": refusal }),
+        _ => json!({ route.success.as_str(): success, "2XX": success, "default": refusal }),
+    }
 }
 
 fn security(service: &str, need: Need) -> Value {

@@ -59,7 +59,13 @@ pub async fn public_keys(State(gateway): State<Shared>) -> Response {
 }
 
 pub async fn not_found() -> Response {
-    response::rest_refusal(&Kind::NotFound.because("Nothing is at this path. MCP is at /mcp."))
+    response::rest_refusal(&nothing_here())
+}
+
+pub fn nothing_here() -> Refusal {
+    Kind::NotFound.because(
+        "Nothing is at this path. MCP is at /mcp, and /api/v2/openapi.json lists the routes.",
+    )
 }
 
 pub async fn wrong_method() -> Response {

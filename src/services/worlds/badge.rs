@@ -8,6 +8,9 @@ use uuid::Uuid;
 use super::{element::Element, types::Type};
 use crate::store::{Param, StoreError, ToParam};
 
+/// How the text of a circle's badge starts.
+pub const CIRCLE: &str = "circle:";
+
 /// Callers choose ids, so one kind's id must never pass for another's.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -46,7 +49,7 @@ impl Element {
                 // Any other Narrative's `characters` says only who the story is about.
                 if self.is_message() {
                     audience.extend(players("characters"));
-                    audience.extend(self.links("characters").is_empty().then_some(Badge::Guest));
+                    audience.extend(self.is_to_everyone().then_some(Badge::Guest));
                 }
             }
             _ => {}

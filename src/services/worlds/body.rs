@@ -114,7 +114,10 @@ impl Serialize for Body {
 
         let Self { element, known_of, trimmed: x_served_trimmed } = self;
         let Element { of, id, extensions, hidden, stamp, .. } = element;
-        let (r#type, id, known_of, hidden) = (*of, *id, *known_of, *hidden);
+        let r#type = *of;
+        let id = *id;
+        let known_of = *known_of;
+        let hidden = *hidden;
         Parts { r#type, id, element, stamp, extensions, x_served_trimmed, known_of, hidden }
             .serialize(serializer)
     }

@@ -170,7 +170,8 @@ fn standing_of(
     caller: &Caller,
     viewer: Viewer,
 ) -> Result<(Standing, Option<Arc<Viewer>>), Refusal> {
-    let (world, seat) = (&viewer.world, viewer.member.as_ref().filter(|_| viewer.is_seat()));
+    let world = &viewer.world;
+    let seat = viewer.member.as_ref().filter(|_| viewer.is_seat());
     let sponsor = seat.map(|seat| seat.find_sponsor(db, world.key)).transpose()?;
     let owner = || accounts::principal(world.owner);
     let standing = Standing {
@@ -183,7 +184,8 @@ fn standing_of(
 }
 
 pub(super) fn standing_in(world: &World, caller: &Caller) -> Standing {
-    let (resource, owner) = (world.id.to_string().into(), accounts::principal(world.owner));
+    let resource = world.id.to_string().into();
+    let owner = accounts::principal(world.owner);
     Standing { resource: Some(resource), owner: Some(owner), ..caller.standing() }
 }
 

@@ -3,7 +3,7 @@
 use icu_casemap::CaseMapper;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use uuid::Uuid;
+use uuid::{Uuid, fmt::Hyphenated};
 
 use super::types::{ANY_ID, ANY_TYPE, Type};
 use crate::{clock::Time, json::Raw};
@@ -11,6 +11,8 @@ use crate::{clock::Time, json::Raw};
 pub const CHARTER_MARK: &str = "x_charter_of";
 pub const PROPOSED_MARK: &str = "x_review_proposed";
 pub const TRIMMED_MARK: &str = "x_served_trimmed";
+/// On a Message whose recipients have all been deleted. It is then for nobody, not for everyone.
+pub const ORPHAN_MARK: &str = "x_recipients_deleted";
 pub const SERVER: &str = "server";
 pub const ROOM_MARK: &str = "x_room_of";
 
@@ -168,6 +170,20 @@ impl Element {
 
     pub fn is_message(&self) -> bool {
         self.is(Type::Narrative, "message")
+    }
+
+    pub fn is_to_everyone(&self) -> bool {
+        self.is_message() && self.links("characters").is_empty() && !self.has_mark(ORPHAN_MARK)
+    }
+
+    /// Roughly, of its values.
+    pub fn bytes(&self) -> usize {
+        let of_a_field = |value: &Value| match value {
+            Value::Text(text) => text.len(),
+            Value::Links(ids) => ids.len() * Hyphenated::LENGTH,
+            Value::Integer(_) => 0,
+        };
+        self.fields.values().map(of_a_field).sum()
     }
 
     pub fn is_lens(&self) -> bool {

@@ -17,6 +17,8 @@ use crate::{
 
 const EXTENSION_PREFIXES: [&str; 3] = ["x_", "atlas_", "shadow_"];
 const EXTENSION_BYTES: usize = 65_536;
+/// More than one request can hold.
+const ELEMENT_BYTES: usize = 3 << 20;
 const MOST_LINKS: usize = 10_000;
 
 /// A body as it was sent.
@@ -36,7 +38,7 @@ impl Patch {
     /// For a new element, which may choose its id and be hidden from the start.
     pub fn creating(of: Type, mut sent: Sent) -> Result<Self, Refusal> {
         if !sent.contains_key("name") {
-            return Err(Refusal::invalid("name", "A new element needs a `name`."));
+            return Err(Refusal::invalid("name", "A whole element needs a `name`."));
         }
         let id = sent.shift_remove("id").map_or(Ok(None), |id| serde_json::from_str(id.get()));
         let id = id.map_err(|_| expected("id", "a UUID"))?;
@@ -221,6 +223,15 @@ fn merge_extensions(into: &mut Sent, changes: impl Iterator<Item = (String, Opti
     into.retain(|key, _| !removed.contains(key));
 }
 
+/// One that was stored larger can still be changed, if that does not make it grow.
+pub fn check_size(element: &Element, bytes_before: usize) -> Result<(), Refusal> {
+    if element.bytes() > ELEMENT_BYTES.max(bytes_before) {
+        let message = format!("An element's fields can hold {ELEMENT_BYTES} bytes in all.");
+        return Err(refusal::Kind::Invalid.because(message));
+    }
+    check_extensions(&element.extensions)
+}
+
 pub fn check_extensions(extensions: &Sent) -> Result<(), Refusal> {
     if serde_json::to_vec(extensions)?.len() > EXTENSION_BYTES {
         let message = format!("Extensions can hold {EXTENSION_BYTES} bytes in all.");
@@ -235,7 +246,8 @@ fn read_hidden(sent: &Sent) -> Result<bool, Refusal> {
 }
 
 fn read_value(field: &Field, raw: &RawValue) -> Result<Option<Value>, Refusal> {
-    let (name, json) = (&field.name, serde_json::from_str(raw.get())?);
+    let name = &field.name;
+    let json = serde_json::from_str(raw.get())?;
     let value = match (field.kind, json) {
         (_, Json::Null) => return Ok(None),
         (Kind::AnyType, Json::String(slug)) if slug.is_empty() => return Ok(None),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    API, SERVICE,
+    API, SERVICE, invitations,
     members::{self, Member, MemberKind, Role},
 };
 use crate::{
@@ -187,7 +187,8 @@ impl World {
             Some(person) => (KeyKind::Person, person.account),
         };
         let principal = member.map_or_else(|| accounts::principal(self.owner), Member::principal);
-        let (world, member) = (Some(self.id), member.map(|member| member.id));
+        let world = Some(self.id);
+        let member = member.map(|member| member.id);
         Grant { scope, world, member, holder, ..Grant::new(kind, SERVICE, principal) }
     }
 
@@ -231,7 +232,10 @@ impl World {
                 keys::revoke(db, &key)?;
             }
         }
-        let (secret, name) = (new_secret("ow_s_"), seat.name.as_deref().unwrap_or_default());
+        // Whoever had the old key may have made links with it.
+        invitations::revoke_all_of(db, self.key, seat.id)?;
+        let secret = new_secret("ow_s_");
+        let name = seat.name.as_deref().unwrap_or_default();
         pins::set(db, ring, &self.tenant, seat.id, &secret)?;
         let key = self.mint_key(db, ring, &self.grant(Some(seat), Scope::Write), name)?.secret;
         let character = seat.plays.map(|id| format!("OW_CHARACTER={id}\n")).unwrap_or_default();

@@ -41,7 +41,11 @@ pub fn rows(db: &mut Db, world: &World, view: &View) -> Result<Vec<RosterRow>, S
     let removed = members::removed(db, world.key)?.into_iter().map(|member| (member, "removed"));
     let all: Vec<_> = active.chain(removed).collect();
     let played = all.iter().filter_map(|(member, _)| member.plays).chain(world.owner_character);
-    let (seen, choices) = (view.types(db, played)?, Choices::load(db, view)?);
+    let playing = all.iter().filter(|(_, status)| *status == "active");
+    let played_now =
+        Vec::from_iter(playing.filter_map(|(member, _)| member.plays).chain(world.owner_character));
+    let seen = view.types(db, played)?;
+    let choices = Choices::load(db, view, &played_now)?;
     let row = |id, kind, role, plays: Option<Uuid>, status, name| {
         let character = plays.filter(|id| seen.get(id) == Some(&Type::Character));
         let start = choices.start(id, character.filter(|_| status == "active"));

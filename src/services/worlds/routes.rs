@@ -6,7 +6,15 @@ use super::{
         about, bulk, draught, feed, files, join, keeping, lenses, pages, proposals, search, write,
     },
 };
-use crate::gate::builtin::{Routed, routes};
+use crate::gate::builtin::{Routed, Tool, routes};
+
+/// Where a mistyped query parameter would give a wrong answer, and is refused. Others ignore it.
+pub const STRICT: [&str; 4] = [
+    pages::ListElements::NAME,
+    search::Search::NAME,
+    feed::Changes::NAME,
+    draught::CharacterContext::NAME,
+];
 
 pub fn all() -> Vec<Routed<Worlds>> {
     routes! {

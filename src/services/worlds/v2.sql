@@ -119,7 +119,7 @@ CREATE TABLE links (
     target TEXT NOT NULL,
     PRIMARY KEY (world, source, field, target)
 ) WITHOUT ROWID;
-CREATE INDEX links_by_target ON links (world, target, field, source);
+CREATE INDEX links_by_target ON links (world, target, source, field);
 
 -- `place` is the best that the word stands in: see `words::Place`.
 CREATE TABLE words (
@@ -216,15 +216,17 @@ CREATE TABLE tickets_issued (
 );
 CREATE INDEX tickets_of_world ON tickets_issued (world, is_file, issued_at);
 
--- The answers that an `Idempotency-Key` gets again.
+-- The answers that an `Idempotency-Key` gets again. That of a withdrawn `proposal` is null.
 CREATE TABLE replays (
     credential TEXT NOT NULL REFERENCES keys ON DELETE CASCADE,
     name TEXT NOT NULL,
     request BLOB NOT NULL,
     stored_at INTEGER NOT NULL,
-    answer TEXT NOT NULL,
+    proposal TEXT,
+    answer TEXT,
     PRIMARY KEY (credential, name)
 );
+CREATE INDEX replays_of_proposal ON replays (proposal) WHERE proposal IS NOT NULL;
 CREATE INDEX replays_by_age ON replays (stored_at);
 
 INSERT INTO worlds (key, tenant, id, owner, state, name, public_read, change_seq, created_at)

@@ -31,7 +31,8 @@ pub struct KeyRow {
 impl From<Key> for KeyRow {
     fn from(key: Key) -> Self {
         let Key { id, name, last4, last_used_at, revoked, suspended, grant } = key;
-        let (scope, see_hidden) = (grant.scope.as_ref().to_owned(), grant.see_hidden);
+        let scope = grant.scope.as_ref().to_owned();
+        let see_hidden = grant.see_hidden;
         Self { id, name, last4, scope, see_hidden, last_used_at, revoked, suspended }
     }
 }

@@ -150,8 +150,11 @@ impl Tool for UpdateMember {
     }
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
-        let (owner, db, id) = (owner(context)?, &mut *context.db, self.member_id);
-        let (world, Changes { role, character, lenses }) = (&owner.world, &self.changes);
+        let owner = owner(context)?;
+        let db = &mut *context.db;
+        let id = self.member_id;
+        let world = &owner.world;
+        let Changes { role, character, lenses } = &self.changes;
         if let Some(role) = *role {
             let member = member(db, world, id)?;
             members::set_role(db, world.key, &member, role)?;

@@ -33,8 +33,6 @@ use crate::{
     store::Db,
 };
 
-const HINT: &str = "No valid account token. Send one as `Authorization: Bearer ow_a_…`.";
-
 pub struct Accounts;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -54,7 +52,7 @@ impl Domain for Accounts {
         service: accounts::SERVICE,
         title: "account",
         instructions: "",
-        credential_hint: HINT,
+        credential_hint: accounts::NO_TOKEN,
         envelope_target: None,
         dialect: Dialect::OnlyWorlds,
         roles: &["owner", "co_builder", "contributor", "guest"],
@@ -113,7 +111,7 @@ impl Domain for Accounts {
         call: &ToolCall<Self>,
     ) -> Result<(Standing, Scope), Refusal> {
         let account = caller.key().and_then(|token| token.grant.holder);
-        let account = account.ok_or_else(|| Kind::Unauthenticated.because(HINT))?;
+        let account = account.ok_or_else(|| Kind::Unauthenticated.because(accounts::NO_TOKEN))?;
         let Some(world) = call.aim() else {
             return Ok((caller.standing(), Scope { account, place: None }));
         };

@@ -46,7 +46,8 @@ impl Tool for SetPin {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Done, Refusal> {
-        let (ring, tenant) = (&context.docket.gate.ring, &context.caller.tenant);
+        let ring = &context.docket.gate.ring;
+        let tenant = &context.caller.tenant;
         pins::set(context.db, ring, tenant, context.scope.account, &self.pin.to_string())?;
         Ok(Done {})
     }
@@ -69,7 +70,8 @@ impl Tool for Unlock {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Unlocked, Refusal> {
-        let (tenant, account) = (&context.caller.tenant, context.scope.account);
+        let tenant = &context.caller.tenant;
+        let account = context.scope.account;
         Ok(Unlocked { reinstated_keys: registry::unlock(context.db, tenant, account)? })
     }
 }

@@ -111,7 +111,8 @@ impl Tool for CreateSeat {
             let message = "A seat cannot outrank its sponsor.";
             return Err(Refusal::invalid("role", message).by("seat above sponsor"));
         }
-        let (sponsor, name) = (place.member_id(), Some(self.name.to_string()));
+        let sponsor = place.member_id();
+        let name = Some(self.name.to_string());
         let mut seat = Member { sponsor, name, ..Member::new(MemberKind::Agent, role) };
         match (self.character, &place.member) {
             (Plays::New, _) => {

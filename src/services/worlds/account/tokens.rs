@@ -77,7 +77,8 @@ impl Tool for CreateToken {
     const HINTS: Hints = Hints::ADDS;
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
-        let (ring, tenant) = (&context.docket.gate.ring, &context.caller.tenant);
+        let ring = &context.docket.gate.ring;
+        let tenant = &context.caller.tenant;
         let minted =
             accounts::mint_token(context.db, ring, tenant, context.scope.account, &self.name)?;
         Ok(NewToken { row: minted.key.into(), token: minted.secret })

@@ -215,14 +215,16 @@ fn found(
     pin: Option<Pin>,
     fields: &Fields,
 ) -> Result<Viewer, Refusal> {
-    let (db, account, tenant) = (&mut *context.db, context.scope.account, &context.caller.tenant);
+    let db = &mut *context.db;
+    let account = context.scope.account;
+    let tenant = &context.caller.tenant;
     if !pins::is_set(db, account)? {
         let message = "This account has no PIN yet. Send one as `pin`: 1000 to 9999.";
         let pin = pin.ok_or_else(|| Refusal::invalid("pin", message))?;
         pins::set(db, &context.docket.gate.ring, tenant, account, &pin.to_string())?;
     }
-    let (world, mut profile) =
-        (registry::create(db, tenant, account, name.trim())?, Profile::default());
+    let world = registry::create(db, tenant, account, name.trim())?;
+    let mut profile = Profile::default();
     for (key, value) in fields.iter() {
         profile.write(key, value)?;
     }

@@ -43,7 +43,8 @@ pub fn named(db: &mut Db, reader: Reader, id: Uuid, shaper: &mut Shaper) -> Resu
 
 /// One for each lens that the reader starts with.
 pub fn usual(db: &mut Db, reader: Reader, shaper: &mut Shaper) -> Result<Vec<Frame>, Refusal> {
-    let (view, choices) = (reader.view, Choices::load(db, reader.view)?);
+    let view = reader.view;
+    let choices = Choices::load(db, reader.view, reader.view.character.as_slice())?;
     let by_titles = choices.start(view.member, view.character).lenses;
     let frame = |&id: &Uuid| {
         let lens = Lens::find(db, view, id)?;

@@ -28,6 +28,7 @@ use super::{
 };
 use crate::{json::Raw, keyring::KeyRing, refusal::Refusal, store::Db};
 
+/// Beside these, it has each section that was asked for, under its name in `components`.
 #[derive(Serialize, JsonSchema)]
 pub struct Packet {
     world: Introduction,
@@ -46,6 +47,7 @@ pub struct Packet {
     #[serde(skip_serializing_if = "Option::is_none")]
     character: Option<Option<Own>>,
     #[serde(flatten)]
+    #[schemars(skip)]
     sections: BTreeMap<Component, Section>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(default)]
@@ -60,7 +62,7 @@ struct Own {
     element: Shaped,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 #[serde(untagged)]
 enum Section {
     Rows(Vec<Row>),
@@ -70,10 +72,9 @@ enum Section {
     Roster(Vec<RosterRow>),
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 struct Row {
     #[serde(skip)]
-    #[schemars(skip)]
     of: Type,
     /// The link fields that brought it.
     via: Vec<String>,
@@ -91,7 +92,7 @@ struct Row {
 }
 
 /// Who really wrote a message, whatever its `narrator` claims.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 struct Author {
     membership: Option<Uuid>,
     kind: Option<MemberKind>,
@@ -130,12 +131,15 @@ pub fn draw(
     }
     own.find(db, Type::Character, character)?;
     let setting = Profile::load(db, world.key)?.setting;
-    let (now, is_public) = (setting.calendar.time_range_current, viewer.role == Role::Public);
+    let now = setting.calendar.time_range_current;
+    let is_public = viewer.role == Role::Public;
     let policy = wishes.resolve(now, is_public);
     let voice = (policy.mode == Mode::Voice).then(|| own.through(db, character)).transpose()?;
     let view = voice.as_ref().unwrap_or(&own);
     let roster = if is_public { Vec::new() } else { roster::rows(db, world, view)? };
-    let (shaper, sections, cut) = (Shaper::new(policy.compact), BTreeMap::new(), BTreeMap::new());
+    let shaper = Shaper::new(policy.compact);
+    let sections = BTreeMap::new();
+    let cut = BTreeMap::new();
     let mut drawing = Drawing { db, view, policy: &policy, roster, shaper, sections, cut };
 
     let itself = policy.wants(Component::Own).then(|| drawing.own(character)).transpose()?;
@@ -225,7 +229,8 @@ impl Drawing<'_> {
         body: &Body,
     ) -> Result<Row, Refusal> {
         use Component::*;
-        let (Neighbour { card, ties, her_links, .. }, element) = (neighbour, &body.element);
+        let Neighbour { card, ties, her_links, .. } = neighbour;
+        let element = &body.element;
         let is_hers = section == Sheet || (ties.inward.is_empty() && ties.circles.is_empty());
         let mut via = Vec::from_iter(if is_hers { ties.outward } else { ties.inward });
         via.extend((!ties.circles.is_empty()).then(|| "collectives".into()));

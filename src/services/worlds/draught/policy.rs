@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use strum::VariantArray;
 
 use crate::{json::Int, services::worlds::lens::Undated};
@@ -52,6 +52,7 @@ pub struct Wishes {
     /// Of Events.
     pub undated: Option<Undated>,
     /// A cursor of the feed, or an ISO time, for `recent`.
+    #[serde(default, deserialize_with = "text_or_number")]
     pub since: Option<String>,
     /// Items in each section. The default is 50.
     pub budget: Option<Budget>,
@@ -59,6 +60,12 @@ pub struct Wishes {
     pub depth: Option<Depth>,
     /// Leave out whatever is empty.
     pub compact: Option<bool>,
+}
+
+/// A keeper's cursor at the feed's tip is a bare number.
+fn text_or_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let value = Option::<serde_json::Value>::deserialize(deserializer)?;
+    Ok(value.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)))
 }
 
 /// The wishes, with every default filled in.

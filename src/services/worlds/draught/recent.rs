@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 use uuid::Uuid;
 
@@ -20,7 +19,7 @@ use crate::{
 /// Rows of the feed that one draught looks through.
 const LOOKED_AT: usize = 1000;
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 pub struct Happening {
     /// `upsert` or `delete`.
     op: &'static str,
@@ -72,8 +71,9 @@ impl From<Change> for Happening {
     fn from(change: Change) -> Self {
         match change {
             Change::Upsert { r#type, id, marked: Some(act), .. } => {
-                let (when, who, door) =
-                    (act.changed_at, Some(Who(act.changed_by)), Some(act.changed_via));
+                let when = act.changed_at;
+                let who = Some(Who(act.changed_by));
+                let door = Some(act.changed_via);
                 Self { op: "upsert", r#type, id, when, who, door }
             }
             Change::Upsert { r#type, id, updated_at, element: body, .. } => {

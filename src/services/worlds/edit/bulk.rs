@@ -133,7 +133,9 @@ impl Editor<'_> {
                 self.promised.entry(id).or_insert(*of);
             }
         }
-        let (mut plans, mut taken, mut held) = (Vec::new(), HashSet::new(), 0);
+        let mut plans = Vec::new();
+        let mut taken = HashSet::new();
+        let mut held = 0;
         for item in items {
             let plan = item.write.as_ref().map_err(Refusal::clone).and_then(|(of, patch)| {
                 let plan = match item.id {

@@ -197,7 +197,9 @@ impl<'a> Editor<'a> {
     }
 
     fn plan_change(&mut self, seen: Seen, patch: &Patch, rest: Rest) -> Result<Plan, Refusal> {
-        let (mut patch, mut omitted, stored) = (patch.clone(), Vec::new(), seen.element.clone());
+        let mut patch = patch.clone();
+        let mut omitted = Vec::new();
+        let stored = seen.element.clone();
         if rest == Rest::Cleared {
             omitted = patch.make_whole(&self.view.show(self.db, seen.clone())?.element);
         }
@@ -221,12 +223,13 @@ impl<'a> Editor<'a> {
         if before.as_ref().is_some_and(|seen| seen.known_of) {
             rules::check_stub_keeps(after.of, patch)?;
         }
-        let (awaits, stored) = (self.check_links(&after, patch)?, after.clone());
+        let awaits = self.check_links(&after, patch)?;
+        let stored = after.clone();
         patch.apply_to(&mut after);
         self.keep_unseen_links(&stored, &mut after, patch)?;
         self.hold_to_own_voice(&stored, &mut after, patch, rest)?;
         self.check_marks(&stored, &after)?;
-        patch::check_extensions(&after.extensions)?;
+        patch::check_size(&after, stored.bytes())?;
         after.sign(&self.hand);
         Ok(Plan { before, after, awaits, held: None })
     }

@@ -14,6 +14,7 @@ use crate::{
         types::{self, ANY_ID, ANY_TYPE, Field, Type},
         view::{Seen, Viewer},
     },
+    store::Json,
 };
 
 impl Viewer {
@@ -127,7 +128,8 @@ impl Editor<'_> {
     ) -> Result<(), Refusal> {
         let unseen = self.view.unseen_links(self.db, [before])?;
         for (field, _) in &patch.fields {
-            let (stored, sent) = (before.links(&field.name), patch.links(&field.name));
+            let stored = before.links(&field.name);
+            let sent = patch.links(&field.name);
             let is_list = matches!(field.kind, types::Kind::Links(_));
             let is_offered = self.proposes && !is_list && !sent.is_empty();
             if is_offered || !stored.iter().any(|id| unseen.contains(id)) {
@@ -149,7 +151,7 @@ impl Editor<'_> {
     /// A guest narrates as its own Character, and only to its own circles. Under the narrator
     /// rule, a seat of any role narrates as its own Character.
     pub(super) fn hold_to_own_voice(
-        &self,
+        &mut self,
         before: &Element,
         story: &mut Element,
         patch: &Patch,
@@ -172,8 +174,8 @@ impl Editor<'_> {
             let message = "Your Narratives are narrated by your own Character.";
             return Err(Refusal::invalid("narrator", message).by("narrator rule"));
         }
-        if let Some(id) = added("collectives").find(|id| is_guest && !self.view.is_in_circle(**id))
-        {
+        let circles = Vec::from_iter(added("collectives").copied().filter(|_| is_guest));
+        if let Some(id) = self.first_not_listing(&circles, character)? {
             let message = format!("`collectives`: '{id}' does not list your Character.");
             return Err(Kind::InvalidLink.because(message).about("collectives"));
         }
@@ -182,6 +184,21 @@ impl Editor<'_> {
             story.set("narrator", Some(Value::Links(vec![character])));
         }
         Ok(())
+    }
+
+    fn first_not_listing(
+        &mut self,
+        collectives: &[Uuid],
+        character: Uuid,
+    ) -> Result<Option<Uuid>, Refusal> {
+        let listing = "SELECT source FROM json_each(json(?2)) named CROSS JOIN links
+            WHERE world = ?1 AND source = named.value AND field = 'characters' AND target = ?3";
+        let own = match collectives {
+            [] => Vec::new(),
+            _ => self.db.rows(listing, &[&self.view.world, &Json(collectives), &character])?,
+        };
+        let own = HashSet::<Uuid>::from_iter(own);
+        Ok(collectives.iter().copied().find(|id| !own.contains(id)))
     }
 
     pub(super) fn check_marks(&self, before: &Element, after: &Element) -> Result<(), Refusal> {

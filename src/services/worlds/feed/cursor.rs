@@ -57,7 +57,7 @@ impl Epoch {
         if view.role.is_keeper() {
             return Ok(None);
         }
-        let (badges, elements) = view.basis();
+        let (badges, elements) = view.basis(db)?;
         let shifts: Vec<(String, i64)> = db.rows(
             "SELECT badge, times FROM shifts
              WHERE world = ?1 AND badge IN (SELECT value FROM json_each(json(?2))) ORDER BY badge",
@@ -99,6 +99,8 @@ impl Cursor {
         head: i64,
     ) -> Result<Self, Refusal> {
         let reason = match (self.seal, epoch) {
+            // It is from another server, or from before a restore, and would skip what is to come.
+            _ if self.at.seq > head => Reason::View,
             (None, None) => return Ok(self),
             (None, Some(epoch)) if self.at.seq == 0 => {
                 return Ok(Self { seal: Some(epoch.seal(ring, view, head)), ..self });
@@ -161,7 +163,8 @@ impl FromStr for Cursor {
             return Ok(Self { at, seal: None });
         };
         let [start, moves, proof] = Vec::from_iter(seal.split('.')).try_into().map_err(drop)?;
-        let (start, moves) = (start.parse().map_err(drop)?, moves.parse().map_err(drop)?);
+        let start = start.parse().map_err(drop)?;
+        let moves = moves.parse().map_err(drop)?;
         let proof = u64::from_str_radix(proof, 16).map_err(drop)?;
         Ok(Self { at: at.parse()?, seal: Some(Seal { start, moves, proof }) })
     }

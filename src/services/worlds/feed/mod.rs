@@ -142,7 +142,8 @@ impl<'a> Feed<'a> {
         cursor: Cursor,
         span: Span,
     ) -> Result<BTreeMap<Position, Entry>, Refusal> {
-        let (view, filter) = (self.view, Filter { touched_since: span.since, ..Filter::default() });
+        let view = self.view;
+        let filter = Filter { touched_since: span.since, ..Filter::default() };
         let slots = view.slots(db, &filter, Order::Feed, Some(span.after), span.most)?.into_iter();
         let mut entries: BTreeMap<_, _> =
             slots.map(|slot| (slot.at, Entry::Element { bytes: slot.bytes })).collect();
@@ -156,7 +157,9 @@ impl<'a> Feed<'a> {
     }
 
     fn upsert(&self, db: &mut Db, seq: i64, body: Body) -> Result<Change, Refusal> {
-        let (r#type, id, stamp) = (body.element.of, body.element.id, &body.element.stamp);
+        let r#type = body.element.of;
+        let id = body.element.id;
+        let stamp = &body.element.stamp;
         let mark = if seq == stamp.change_seq { None } else { self.view.mark(db, id)? };
         let marked = mark.filter(|mark| mark.seq == seq).map(|Act { hand, .. }| Marked {
             changed_at: hand.at,

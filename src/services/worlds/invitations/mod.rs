@@ -107,8 +107,8 @@ pub fn mint(
         .try_for_each(|id| members::playable(db, &view, *id, "characters").map(drop))?;
 
     let (code, now) = (new_secret("ow_j_"), Time::now());
-    let (last4, expires_at) =
-        (code.get(code.len() - 4..), now.plus_days(terms.days.unwrap_or_default()));
+    let last4 = code.get(code.len() - 4..);
+    let expires_at = now.plus_days(terms.days.unwrap_or_default());
     db.insert_all(
         "invitations (id, world, digest, last4, terms, minted_by, created_at, expires_at)",
         &[[

@@ -55,7 +55,8 @@ enum Pick {
 impl Terms {
     /// Checks them, and writes the defaults in.
     pub fn settle(&mut self) -> Result<(), Refusal> {
-        let (is_agent, is_player) = (self.reader == Reader::Agent, self.reader == Reader::Player);
+        let is_agent = self.reader == Reader::Agent;
+        let is_player = self.reader == Reader::Player;
         let role = *self.role.insert(self.role());
         role.check_is_for_members()?;
         if is_player && role != Role::Guest {

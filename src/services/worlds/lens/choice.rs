@@ -46,7 +46,8 @@ pub struct Choices {
 }
 
 impl Choices {
-    pub fn load(db: &mut Db, view: &View) -> Result<Self, StoreError> {
+    /// What Titles bring is worked out only for `characters`.
+    pub fn load(db: &mut Db, view: &View, characters: &[Uuid]) -> Result<Self, StoreError> {
         let chosen: Vec<(Option<Uuid>, Json<Vec<Uuid>>)> = db.rows(
             "SELECT id, lenses FROM members
                  WHERE world = ?1 AND removed_at IS NULL AND lenses IS NOT NULL
@@ -57,7 +58,7 @@ impl Choices {
         let lenses = Lens::ids(db, view)?;
         Ok(Self {
             chosen: chosen.into_iter().map(|(member, Json(ids))| (member, ids)).collect(),
-            brought: brought(db, view, &lenses)?,
+            brought: brought(db, view, &lenses, characters)?,
             seen: lenses.into_iter().collect(),
         })
     }
@@ -82,20 +83,22 @@ fn brought(
     db: &mut Db,
     view: &View,
     lenses: &[Uuid],
+    characters: &[Uuid],
 ) -> Result<HashMap<Uuid, IndexSet<Uuid>>, StoreError> {
-    let named = view.edges_from(db, lenses)?.into_iter().filter(|edge| edge.field == "titles");
-    let (with_titles, titles): (HashSet<_>, Vec<_>) =
-        named.map(|it| (it.source, it.target)).unzip();
+    let characters = if lenses.is_empty() { &[] } else { characters };
     let mut holders = HashMap::<_, Vec<_>>::new();
-    for edge in view.edges_from(db, &titles)?.iter().filter(|edge| edge.field == "holders") {
+    for edge in view.edges_to(db, characters)?.iter().filter(|edge| edge.field == "holders") {
         holders.entry(edge.source).or_default().push(edge.target);
     }
+    let mut takers = HashMap::<_, HashSet<_>>::new();
+    for edge in view.edges_to(db, &Vec::from_iter(holders.keys().copied()))? {
+        let held = holders.get(&edge.target).filter(|_| edge.field == "titles");
+        takers.entry(edge.source).or_default().extend(held.into_iter().flatten().copied());
+    }
     let mut brought = HashMap::<_, IndexSet<_>>::new();
-    for &id in lenses.iter().filter(|id| with_titles.contains(id)) {
-        let lens = Lens::find(db, view, id)?.filter(|it| !it.is_template() && !it.is_retired());
-        let titles = lens.iter().flat_map(|lens| lens.0.element.links("titles"));
-        for holder in titles.filter_map(|title| holders.get(title)).flatten() {
-            brought.entry(*holder).or_default().insert(id);
+    for (id, takers) in lenses.iter().filter_map(|id| Some((*id, takers.remove(id)?))) {
+        if Lens::find(db, view, id)?.is_some_and(|lens| !lens.is_template() && !lens.is_retired()) {
+            takers.into_iter().for_each(|it| _ = brought.entry(it).or_default().insert(id));
         }
     }
     Ok(brought)

@@ -100,7 +100,8 @@ fn received(db: &mut Db, view: &View, character: Uuid) -> Result<Vec<Card>, Stor
 /// The reader's own Relation that lists the messages which it has read.
 pub fn read_mark(db: &mut Db, view: &View) -> Result<Option<Seen>, StoreError> {
     let Some(character) = view.character else { return Ok(None) };
-    let (links_to, created_by) = (Some(("actor", character)), Some(Who(view.member)));
+    let links_to = Some(("actor", character));
+    let created_by = Some(Who(view.member));
     let marks =
         view.cards(db, &Filter { links_to, created_by, ..Filter::kind(Type::Relation, "read") })?;
     let newest = marks.into_iter().max_by_key(|card| (card.updated_at, card.id));

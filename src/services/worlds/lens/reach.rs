@@ -41,7 +41,9 @@ impl<'a> Reach<'a> {
         recipe: &Recipe,
         reader: Reader<'a>,
     ) -> Result<Self, StoreError> {
-        let (entered, kept, cut) = ([lens.id()].into(), IndexMap::new(), IndexMap::new());
+        let entered = [lens.id()].into();
+        let kept = IndexMap::new();
+        let cut = IndexMap::new();
         let mut reach = Self { reader, entered, kept, cut };
         reach.enter(db, lens, recipe)?;
         reach.kept.retain(|id, _| !reach.entered.contains(id));

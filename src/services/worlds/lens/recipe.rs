@@ -77,8 +77,10 @@ impl Recipe {
         if to.is_some_and(|to| from.is_none_or(|from| to <= from)) {
             return Err("to");
         }
-        let (undated, show) = (read(written, "undated")?, read(written, "show")?);
-        let (budget, mail) = (read(written, "budget")?, read(written, "mail")?);
+        let undated = read(written, "undated")?;
+        let show = read(written, "show")?;
+        let budget = read(written, "budget")?;
+        let mail = read(written, "mail")?;
         Ok(Self {
             depth,
             types,

@@ -78,7 +78,8 @@ impl Upload {
 
     /// Opens the way for its bytes, if there is room for its `size` and the day has tickets left.
     pub fn begin(mut self, db: &mut Db, world: WorldKey, now: Time) -> Result<Self, Refusal> {
-        let (is_file, yesterday) = (self.element.is_some(), now.plus_days(-1));
+        let is_file = self.element.is_some();
+        let yesterday = now.plus_days(-1);
         db.execute(
             "DELETE FROM tickets_issued WHERE world = ?1 AND issued_at <= ?2",
             &[&world, &yesterday],

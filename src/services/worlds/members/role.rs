@@ -6,7 +6,7 @@ use strum::{AsRefStr, EnumString};
 
 use crate::{refusal::Refusal, store::stored_as_text};
 
-/// Lowest first.
+// Lowest first.
 #[derive(
     Clone,
     Copy,

@@ -13,6 +13,7 @@ use crate::{
         element::PROPOSED_MARK,
         members::Who,
         patch::Patch,
+        replay,
         types::Type,
         view::Seen,
     },
@@ -59,7 +60,7 @@ impl Editor<'_> {
         }
         check_is_open(&proposal)?;
         self.db.execute("DELETE FROM proposals WHERE id = ?1", &[&id])?;
-        Ok(())
+        Ok(replay::forget_proposal(self.db, id)?)
     }
 
     /// Accepts a proposed element, and returns it. Or else declines it, which deletes it.

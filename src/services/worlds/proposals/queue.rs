@@ -94,7 +94,8 @@ struct Entry {
 impl FromRow for Entry {
     fn from_row(row: &mut store::Row) -> Result<Self, StoreError> {
         let (id, state, Time(seq), updated_at, expires): (_, State, _, _, _) = row.get()?;
-        let (state, bytes) = (state.at(Time::now(), expires), row.get::<i64>()? as usize);
+        let state = state.at(Time::now(), expires);
+        let bytes = row.get::<i64>()? as usize;
         Ok(Self { at: Position { seq, id }, state, updated_at, bytes, element: None })
     }
 }
@@ -145,10 +146,12 @@ impl<'a> Queue<'a> {
             let Some(element) = self.view.find_any(db, id)?.map(|seen| seen.element) else {
                 continue;
             };
-            let (mark, Element { of, stamp, .. }) = (Mark::of(&element), element);
+            let mark = Mark::of(&element);
+            let Element { of, stamp, .. } = element;
             let state =
                 State::Open.at(Time::now(), mark.expires.as_ref().and_then(|day| day.parse().ok()));
-            let (created_at, updated_at) = (stamp.created_at, stamp.updated_at);
+            let created_at = stamp.created_at;
+            let updated_at = stamp.updated_at;
             let row = NewElement {
                 id,
                 element_type: of,

@@ -9,12 +9,13 @@ use uuid::Uuid;
 
 use super::{
     badge::Badge,
-    element::{Element, Hand, SERVER, Stamp, fold},
+    element::{Element, Hand, ORPHAN_MARK, SERVER, Stamp, fold},
     registry::WorldKey,
     types::Type,
 };
 use crate::{
     clock::Time,
+    json::RawValue,
     store::{Db, FromRow, Json, Row, StoreError},
 };
 
@@ -107,7 +108,8 @@ pub fn set_hidden(
     hidden: bool,
     hand: &Hand,
 ) -> Result<(), StoreError> {
-    let (after, seq) = (Element { hidden, ..before.clone() }, next_seq(db, world)?);
+    let after = Element { hidden, ..before.clone() };
+    let seq = next_seq(db, world)?;
     Act::new(ActKind::Mark, &after, seq, hand).save(db, world)?;
     if !hidden {
         index::shift_contributors(db, world, after.stamp.created_by)?;
@@ -122,6 +124,9 @@ pub fn delete(db: &mut Db, world: WorldKey, gone: &Element, hand: &Hand) -> Resu
         if let Some(before) = find(db, world, holder)? {
             let mut after = before.clone();
             after.retain_links(|target| *target != id);
+            if after.is_to_everyone() && !before.is_to_everyone() {
+                after.extensions.insert(ORPHAN_MARK.into(), RawValue::TRUE.to_owned());
+            }
             after.stamp.updated_at = hand.at;
             save(db, world, Some(&before), &mut after)?;
         }
@@ -179,7 +184,8 @@ fn put(
 ) -> Result<(), StoreError> {
     let Element { of, id, hidden, adopted, stamp, .. } = after;
     let (feed_seq, feed_at) = marked.unwrap_or((stamp.change_seq, stamp.updated_at));
-    let (fields, extensions) = (Json(&after.fields).text()?, Json(&after.extensions).text()?);
+    let fields = Json(&after.fields).text()?;
+    let extensions = Json(&after.extensions).text()?;
     let key = db.number(
         include_str!("put.sql"),
         &[

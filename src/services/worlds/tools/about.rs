@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{values::List, view, viewer};
+use super::{members_only, values::List, view, viewer};
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     identity::{Need, keys::Scope},
@@ -18,7 +18,7 @@ use crate::{
         members::{self, Casting, Member, MemberKind, Role},
         patch::Sent,
         profile::{self, Profile, WorldBody},
-        registry::{self, World},
+        registry::World,
         roster::{self, RosterRow, Welcome},
         view::Viewer,
     },
@@ -52,7 +52,9 @@ impl Tool for ListWorlds {
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
         let viewer = viewer(context)?;
-        let (id, name, role) = (viewer.world.id, viewer.world.name.clone(), stated_role(&viewer));
+        let id = viewer.world.id;
+        let name = viewer.world.name.clone();
+        let role = stated_role(&viewer);
         Ok(List { data: vec![Listed { id, slug: None, name, role }] })
     }
 }
@@ -83,7 +85,8 @@ pub struct Me {
 impl Me {
     pub(super) fn new(context: &mut Context<Worlds>, viewer: &Viewer) -> Result<Self, Refusal> {
         let (view, db) = (viewer.view(context.db)?, &mut *context.db);
-        let (welcome, member) = (Welcome::new(db, viewer, &view)?, viewer.member.as_ref());
+        let welcome = Welcome::new(db, viewer, &view)?;
+        let member = viewer.member.as_ref();
         Ok(Self {
             world: (&viewer.world).into(),
             scope: context.caller.key().map_or(Scope::Read, |key| key.grant.scope),
@@ -92,7 +95,8 @@ impl Me {
             membership: viewer.member_id(),
             character: welcome.front_door.my_character,
             name: member.and_then(|member| member.name.clone()),
-            start: Choices::load(db, &view)?.start(view.member, view.character),
+            start: Choices::load(db, &view, view.character.as_slice())?
+                .start(view.member, view.character),
             welcome,
         })
     }
@@ -130,7 +134,9 @@ impl Tool for PickCharacter {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        let (viewer, view, db) = (viewer(context)?, view(context)?, &mut *context.db);
+        let viewer = viewer(context)?;
+        let view = view(context)?;
+        let db = &mut *context.db;
         let person = viewer.member.clone().filter(|member| member.kind == MemberKind::Person);
         let message = "Only a person who is a member picks a Character here. \
             The owner sets `owner_character`.";
@@ -173,7 +179,7 @@ impl Tool for ListMembers {
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
         let (viewer, view) = (viewer(context)?, view(context)?);
         if viewer.role == Role::Public {
-            return Err(registry::not_found().by("members only"));
+            return Err(members_only());
         }
         Ok(List { data: roster::rows(context.db, &viewer.world, &view)? })
     }
@@ -224,9 +230,13 @@ impl Tool for UpdateWorld {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        let (viewer, view, db) = (viewer(context)?, view(context)?, &mut *context.db);
+        let viewer = viewer(context)?;
+        let view = view(context)?;
+        let db = &mut *context.db;
         viewer.require_keeper(Kind::OwnerOnly, "change the world's own fields")?;
-        let (mut world, mut profile) = (viewer.world.clone(), Profile::load(db, view.world)?);
+        viewer.require_not_held("change the world's own fields")?;
+        let mut world = viewer.world.clone();
+        let mut profile = Profile::load(db, view.world)?;
         for (key, value) in &self.fields {
             match key.as_str() {
                 "name" => {

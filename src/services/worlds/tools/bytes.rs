@@ -59,15 +59,16 @@ pub struct BeginUpload {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Begun {
     pub object: Uuid,
-    pub world: Uuid,
+    /// Whose space it takes.
+    pub account: Uuid,
     /// `None` for an image.
     pub format: Option<Format>,
 }
 
 impl Begun {
-    fn new(context: &Context<Worlds>, upload: &Upload) -> Result<Self, Refusal> {
+    fn new(upload: &Upload) -> Self {
         let format = upload.element.map(|_| upload.format);
-        Ok(Self { object: upload.id, world: viewer(context)?.world.id, format })
+        Self { object: upload.id, account: upload.account, format }
     }
 
     pub fn used_already(&self) -> Refusal {
@@ -89,7 +90,7 @@ impl Tool for BeginUpload {
     }
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        self.check(context).and_then(|upload| Begun::new(context, &upload))
+        self.check(context).map(|upload| Begun::new(&upload))
     }
 }
 
@@ -99,7 +100,7 @@ impl BeginUpload {
         let upload =
             ticketed(context, Purpose::Upload, &self.ticket)?.ok_or_else(ticket::invalid)?;
         if upload.stored_at.is_some() {
-            return Err(Begun::new(context, &upload)?.used_already());
+            return Err(Begun::new(&upload).used_already());
         }
         if self.bytes < 1 {
             return Err(Kind::EmptyBody.because("There are no bytes."));
@@ -176,8 +177,8 @@ impl Tool for FinishUpload {
     }
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        let (viewer, mut upload) =
-            (viewer(context)?, Upload { format: self.format, ..self.upload.check(context)? });
+        let viewer = viewer(context)?;
+        let mut upload = Upload { format: self.format, ..self.upload.check(context)? };
         if upload.name.is_empty() {
             // Whoever has an image's URL can see it, so that must be past guessing.
             upload.name = format!("{}.{}", Uuid::new_v4().simple(), self.format.as_ref());
@@ -262,7 +263,8 @@ impl Tool for ViewImage {
     const NEED: Need = Need::Nothing;
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        let (db, id) = (&mut *context.db, self.world_id.parse().unwrap_or_default());
+        let db = &mut *context.db;
+        let id = self.world_id.parse().unwrap_or_default();
         let image = match registry::find(db, &context.caller.tenant, id) {
             Ok(world) => Upload::image(db, world.key, &self.name)?,
             Err(refusal) if refusal.kind() == Kind::NotFound => None,

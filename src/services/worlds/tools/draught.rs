@@ -21,7 +21,9 @@ use crate::{
 };
 
 /// Gets one Character's context in one read: itself, its roles, work and style, the Events that it
-/// took part in, what it knows, and what links to it. A guest can read only its own.
+/// took part in, what it knows, and what links to it. By default that is only what a guest who
+/// plays it would see: for all that you see, such as Titles and work items that do not list it
+/// under `characters`, set `policy.mode` to `act`. A guest can read only its own.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GetDraught {
@@ -53,7 +55,8 @@ impl Tool for GetDraught {
     }
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        let (viewer, mut wishes) = (viewer(context)?, self.policy.clone().unwrap_or_default());
+        let viewer = viewer(context)?;
+        let mut wishes = self.policy.clone().unwrap_or_default();
         wishes.compact.get_or_insert(self.compact);
         draw(context.db, &context.domain.ring, &viewer, self.id.0, &wishes, self.lens)
     }

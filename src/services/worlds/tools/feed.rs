@@ -56,8 +56,8 @@ impl Tool for GetChanges {
     }
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        let (cursor, view) =
-            (cursor("since_cursor", self.since_cursor.as_deref())?, view(context)?);
+        let cursor = cursor("since_cursor", self.since_cursor.as_deref())?;
+        let view = view(context)?;
         let feed = Feed::open(context.db, &context.domain.ring, &view)?;
         feed.page(context.db, cursor, self.after, self.limit as usize)
     }
@@ -110,7 +110,8 @@ impl Tool for Changes {
     }
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        let (cursor, view) = (cursor("since", self.since_cursor.as_deref())?, view(context)?);
+        let cursor = cursor("since", self.since_cursor.as_deref())?;
+        let view = view(context)?;
         let feed = Feed::open(context.db, &context.domain.ring, &view)?;
         if !self.head {
             return feed

@@ -23,7 +23,19 @@ pub struct HideElement {
     r#type: Type,
     id: Id,
     /// Empty: an element is hidden whole.
-    fields: Option<[String; 0]>,
+    fields: Option<Vec<String>>,
+}
+
+impl HideElement {
+    fn set(&self, context: &mut Context<Worlds>, hidden: bool) -> Result<Done, Refusal> {
+        if self.fields.as_ref().is_some_and(|fields| !fields.is_empty()) {
+            return Err(Refusal::invalid(
+                "fields",
+                "`fields` must be empty: an element is hidden whole.",
+            ));
+        }
+        edit(context, |editor| editor.set_hidden(self.r#type, self.id.0, hidden)).map(|()| Done {})
+    }
 }
 
 impl Tool for HideElement {
@@ -34,7 +46,7 @@ impl Tool for HideElement {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        edit(context, |editor| editor.set_hidden(self.r#type, self.id.0, true)).map(|()| Done {})
+        self.set(context, true)
     }
 }
 
@@ -51,8 +63,7 @@ impl Tool for UnhideElement {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        edit(context, |editor| editor.set_hidden(self.0.r#type, self.0.id.0, false))
-            .map(|()| Done {})
+        self.0.set(context, false)
     }
 }
 

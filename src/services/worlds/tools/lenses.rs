@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{about::Me, view, viewer};
+use super::{about::Me, members_only, view, viewer};
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     identity::Need,
@@ -17,7 +17,6 @@ use crate::{
         lens::{self, Choices, FullReading, Lens, Reader, Recipe},
         members::{self, Role},
         profile::Profile,
-        registry,
         view::View,
     },
     store::Db,
@@ -102,7 +101,7 @@ impl Tool for ListLenses {
         context.delivery.is_private = true;
         let (own, db) = (view(context)?, &mut *context.db);
         if own.role == Role::Public {
-            return Err(registry::not_found().by("members only"));
+            return Err(members_only());
         }
         let other = self.read_as.as_deref().map(|who| self.view_of(db, &own, who)).transpose()?;
         let reader = Reader {
@@ -110,10 +109,13 @@ impl Tool for ListLenses {
             owner: (own.role == Role::Owner).then_some(&own),
             as_of: Profile::load(db, own.world)?.setting.calendar.time_range_current,
         };
-        let (lenses, mut shaper) = (Lens::all(db, &own)?, Shaper::new(false));
-        let start = Choices::load(db, &own)?.start(own.member, own.character);
+        let lenses = Lens::all(db, &own)?;
+        let mut shaper = Shaper::new(false);
+        let start =
+            Choices::load(db, &own, own.character.as_slice())?.start(own.member, own.character);
         let listed = |lens: Lens| {
-            let (recipe, is_used) = (lens.recipe(), start.lenses.contains(&lens.id()));
+            let recipe = lens.recipe();
+            let is_used = start.lenses.contains(&lens.id());
             let readable = recipe.as_ref().ok().filter(|_| self.resolve);
             Ok::<_, Refusal>(Listed {
                 id: lens.id(),

@@ -120,8 +120,8 @@ fn view_as(context: &mut Context<Worlds>, who: Option<&str>) -> Result<View, Ref
         let message = "`as` is for the owner's keys that see hidden elements.";
         return Err(Kind::ViewAsOwnerOnly.because(message).about("as").by("owner only"));
     }
-    let (db, unknown) =
-        (&mut *context.db, "`as` is a membership id, a Character's id, or `public`.");
+    let db = &mut *context.db;
+    let unknown = "`as` is a membership id, a Character's id, or `public`.";
     if who == "public" {
         return Ok(View::new(db, own.world, Role::Public, None, None)?);
     }
@@ -151,6 +151,10 @@ pub fn hand(viewer: &Viewer, arrival: &Arrival, at: Time) -> Hand {
         Door::Rest => "api",
     };
     Hand { member: viewer.member_id(), via: via.into(), client: arrival.client.clone(), at }
+}
+
+fn members_only() -> Refusal {
+    Kind::NotFound.because("This is not among what the public is shown.").by("members only")
 }
 
 fn is_rest(context: &Context<Worlds>) -> bool {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -13,7 +14,7 @@ use super::{
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     identity::Need,
-    json::Text,
+    json::{Fields, Text},
     refusal::{Kind, Refusal},
     services::worlds::{
         Worlds,
@@ -86,7 +87,8 @@ impl Tool for ListElements {
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
         let shape = Shape::new(self.r#type, &self.expand, &self.fields)?;
-        let (after, limit) = (position(self.cursor.as_deref())?, self.limit as usize);
+        let after = position(self.cursor.as_deref())?;
+        let limit = self.limit as usize;
         let filter = Filter {
             of: Some(self.r#type),
             name: self.name.as_deref(),
@@ -131,13 +133,14 @@ impl Tool for GetElement {
     const NEED: Need = Need::Visit;
 
     fn access(&self) -> Access {
-        if self.expand.is_some() { Access::Scan } else { Access::Read }
+        if self.expand.is_some() || self.fields.is_some() { Access::Scan } else { Access::Read }
     }
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
         let (of, Id(id)) = (self.r#type, self.id);
         let shape = Shape::new(of, &self.expand, &self.fields)?;
-        let (view, db) = (view_as(context, self.r#as.as_deref())?, &mut *context.db);
+        let view = view_as(context, self.r#as.as_deref())?;
+        let db = &mut *context.db;
         let body = view.get(db, of, id).or_else(|missing| match view.grave(db, of, id)? {
             Some(grave) => Err(Kind::Gone
                 .because(format!("{of} '{id}' was deleted."))
@@ -171,7 +174,7 @@ struct Summary {
 /// `expand` and `fields`.
 struct Shape<'a> {
     expand: Vec<&'static types::Field>,
-    keep: &'a [String],
+    keep: IndexSet<&'a str>,
 }
 
 impl<'a> Shape<'a> {
@@ -180,7 +183,8 @@ impl<'a> Shape<'a> {
         expand: &Option<Commas<String>>,
         keep: &'a Option<Commas<String>>,
     ) -> Result<Self, Refusal> {
-        let keep = keep.as_deref().unwrap_or_default();
+        let keep =
+            IndexSet::from_iter(keep.as_deref().unwrap_or_default().iter().map(String::as_str));
         let is_key = |name: &str| {
             let others = [&["type", "id"][..], &Stamp::FIELDS, &ALWAYS_KEPT].concat();
             of.field(name).is_some() || others.contains(&name) || patch::is_extension(name)
@@ -210,9 +214,10 @@ impl<'a> Shape<'a> {
         if self.expand.is_empty() && self.keep.is_empty() {
             return Ok(bodies.into_iter().map(Box::new).map(Served::Whole).collect());
         }
-        let (summaries, mut shaper) = (self.summaries(db, view, &bodies)?, Shaper::new(false));
+        let summaries = self.summaries(db, view, &bodies)?;
+        let mut shaper = Shaper::new(false);
         let shaped = |body: &Body| {
-            let Shaped(mut members) = Shaper::new(false).shape(body)?;
+            let mut members: Fields = serde_json::from_str(&serde_json::to_string(body)?)?;
             for field in &self.expand {
                 let mut linked =
                     body.element.links(&field.name).iter().filter_map(|id| summaries.get(id));
@@ -222,9 +227,7 @@ impl<'a> Shape<'a> {
                 }
             }
             members.retain(|key, _| {
-                self.keep.is_empty()
-                    || self.keep.iter().any(|kept| kept == key)
-                    || ALWAYS_KEPT.contains(&key)
+                self.keep.is_empty() || self.keep.contains(key) || ALWAYS_KEPT.contains(&key)
             });
             shaper.shape(&members).map(Served::Shaped)
         };

@@ -94,7 +94,8 @@ impl Tool for ListElements {
             created_by: self.created_by,
             ..Filter::lore(include_room, include_proposed)
         };
-        let (view, end) = (view(context)?, offset.saturating_add(limit) as usize);
+        let view = view(context)?;
+        let end = offset.saturating_add(limit) as usize;
         let ids = view.ids(context.db, &filter, Order::Newest, end + 1)?;
         let data = view.get_all(
             context.db,
@@ -227,7 +228,9 @@ impl Tool for GetWorldIndex {
     }
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        let (viewer, view, db) = (viewer(context)?, view(context)?, &mut *context.db);
+        let viewer = viewer(context)?;
+        let view = view(context)?;
+        let db = &mut *context.db;
         let (mut types, mut proposed_left_out) = (BTreeMap::new(), 0);
         for &of in Type::ALL {
             let filter = Filter { of: Some(of), ..Filter::lore(false, false) };

@@ -92,10 +92,8 @@ impl Tool for Search {
     }
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        let (view, filter) = (
-            view_as(context, self.r#as.as_deref())?,
-            Filter { of: self.r#type, ..Filter::default() },
-        );
+        let view = view_as(context, self.r#as.as_deref())?;
+        let filter = Filter { of: self.r#type, ..Filter::default() };
         let mut found = view.search(context.db, &self.query, &filter, self.limit as usize)?;
         found.proposed_left_out = None;
         Ok(found)

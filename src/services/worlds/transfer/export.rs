@@ -68,7 +68,8 @@ pub fn export<'a>(
     let files_left_out = count(db, "uploads WHERE world = ?1 AND stored_at IS NOT NULL")?;
     let proposals_left_out = count(db, "proposals WHERE world = ?1 AND state = 'open'")?;
     let outgoing = Outgoing::new(db, world, progress)?;
-    let (elements, unwritable) = (outgoing.total(), || format!("cannot write {}", to.display()));
+    let elements = outgoing.total();
+    let unwritable = || format!("cannot write {}", to.display());
     let beside = std::path::absolute(to)?.parent().map(Path::to_owned).unwrap_or_default();
     match layout {
         Layout::File => {
@@ -133,7 +134,8 @@ impl<'a> Outgoing<'a> {
         mut self,
         mut write: impl FnMut(&Body, bool) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        let (total, all) = (self.total(), std::mem::take(&mut self.ids));
+        let total = self.total();
+        let all = std::mem::take(&mut self.ids);
         let all = all
             .iter()
             .flat_map(|(of, ids)| ids.iter().enumerate().map(|(place, id)| (*of, *id, place == 0)));
@@ -146,8 +148,8 @@ impl<'a> Outgoing<'a> {
 
     /// One element to a line, so that no more than one is ever in memory.
     fn write_file(self, mut file: impl Write) -> anyhow::Result<()> {
-        let (world, authors) =
-            (serde_json::to_string(&self.world)?, serde_json::to_string(&self.authors)?);
+        let world = serde_json::to_string(&self.world)?;
+        let authors = serde_json::to_string(&self.authors)?;
         let head = format!(
             r#""format":"{FORMAT}","schema_version":"{SCHEMA_VERSION}","exported_at":"{}""#,
             Time::now()
@@ -178,7 +180,8 @@ impl<'a> Outgoing<'a> {
             if is_first {
                 fs::create_dir_all(&folder)?;
             }
-            let (slug, id) = (slug::slugify(body.element.name()), body.element.id.to_string());
+            let slug = slug::slugify(body.element.name());
+            let id = body.element.id.to_string();
             let slug = slug.get(..SLUG_LENGTH).unwrap_or(&slug).trim_end_matches('-');
             let short =
                 folder.join(format!("{slug}--{}.json", id.get(id.len() - 8..).unwrap_or(&id)));

@@ -68,7 +68,9 @@ pub fn finish(
     let authors: indexmap::IndexMap<_, _> =
         parcel.authors.iter().map(|author| (author.id, author)).collect();
     for author in authors.into_values() {
-        let (id, name, plays) = (author.id, author.name.clone(), author.character);
+        let id = author.id;
+        let name = author.name.clone();
+        let plays = author.character;
         let member = Member { id, name, plays, ..Member::new(author.kind, author.role) };
         members::insert(db, key, &member, Some(Time::now()))?;
     }

@@ -29,9 +29,6 @@ use crate::{
     },
 };
 
-/// Of an element's values, as stored. A page must be able to hold one.
-const LARGEST_ELEMENT: usize = 16 << 20;
-
 /// Keys of a world that describe a file or a server, and not the world.
 const ABOUT_THE_COPY: [&str; 10] = [
     "slug",
@@ -129,7 +126,8 @@ impl Parcel {
     }
 
     fn read_folder(&mut self, root: &Path, progress: Progress) -> anyhow::Result<()> {
-        let (world, authors) = (root.join(WORLD_FILE), root.join(AUTHORS_FILE));
+        let world = root.join(WORLD_FILE);
+        let authors = root.join(AUTHORS_FILE);
         self.read_world(read_json(&world)?).with_context(|| world.display().to_string())?;
         if authors.is_file() {
             self.authors = read_json(&authors)?;
@@ -152,7 +150,8 @@ impl Parcel {
         let mut files = walk.collect::<Result<Vec<_>, _>>()?;
         files.retain(|entry| entry.file_type().is_file());
         for (done, file) in (1..).zip(&files) {
-            let (path, place) = (file.path(), file.path().display().to_string());
+            let path = file.path();
+            let place = file.path().display().to_string();
             if path.extension().is_some_and(|extension| is_named(extension, "json")) {
                 let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
                 self.add(&folder.to_string_lossy(), &read_json::<Raw>(path)?, place)?;
@@ -262,15 +261,11 @@ impl Parcel {
                 self.ignored.insert(format!("a {of}'s `{key}`"));
             }
         }
-        ensure!(
-            sent.values().map(|it| it.get().len()).sum::<usize>() <= LARGEST_ELEMENT,
-            "it is over {LARGEST_ELEMENT} bytes"
-        );
         let patch = Patch::creating(of, sent)?;
         let blank = Element::new(of, patch.id.context("`id` is missing")?, None, created_at);
         let mut element = Element { hidden: patch.hidden, stamp, ..blank };
         patch.apply_to(&mut element);
-        patch::check_extensions(&element.extensions)?;
+        patch::check_size(&element, 0)?;
         Ok(element)
     }
 

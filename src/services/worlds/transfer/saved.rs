@@ -30,7 +30,8 @@ pub fn typed<T: DeserializeOwned>(raw: &Raw) -> anyhow::Result<T> {
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
     let size = path.metadata().with_context(|| format!("cannot read {}", path.display()))?.len();
     ensure!(size <= LARGEST_FILE, "{} is over the limit of {LARGEST_FILE} bytes", path.display());
-    let (text, named) = (read_text(path)?, || path.display().to_string());
+    let text = read_text(path)?;
+    let named = || path.display().to_string();
     // An export wraps an element in three more levels than a request must.
     json::check(&text, Bounds { depth: Bounds::BODY.depth + 3, ..Bounds::BODY })
         .with_context(named)?;

@@ -21,14 +21,17 @@ impl View {
     /// The deletion of an element that the caller would have seen.
     pub fn grave(&self, db: &mut Db, of: Type, id: Uuid) -> Result<Option<Act>, StoreError> {
         let params = &mut Params::default();
-        let (graves, of, id) = (self.graves_from(params), params.of(of), params.of(id));
+        let graves = self.graves_from(params);
+        let of = params.of(of);
+        let id = params.of(id);
         let sql = format!("SELECT {} {graves} AND a.id = {id} AND a.type = {of}", Act::COLUMNS);
         db.row(&sql, &params.values())
     }
 
     pub fn graves(&self, db: &mut Db, span: Span) -> Result<Vec<Act>, StoreError> {
         let params = &mut Params::default();
-        let (graves, within) = (self.graves_from(params), span.sql("a.id", params));
+        let graves = self.graves_from(params);
+        let within = span.sql("a.id", params);
         db.rows(&format!("SELECT {} {graves} {within}", Act::COLUMNS), &params.values())
     }
 
@@ -45,7 +48,8 @@ impl View {
     /// The hides by which a contributor, whose view began at `start`, lost sight of an element.
     pub fn hides(&self, db: &mut Db, start: i64, span: Span) -> Result<Vec<Act>, StoreError> {
         let params = &mut Params::default();
-        let (lost, within) = (self.lost(start, params), span.sql("a.id", params));
+        let lost = self.lost(start, params);
+        let within = span.sql("a.id", params);
         db.rows(
             &format!("SELECT {} FROM acts a WHERE {lost} {within}", Act::COLUMNS),
             &params.values(),
@@ -61,7 +65,8 @@ impl View {
         span: Span,
     ) -> Result<Vec<(i64, Uuid, i64)>, StoreError> {
         let params = &mut Params::default();
-        let (lost, grade) = (self.lost(start, params), self.grade(params));
+        let lost = self.lost(start, params);
+        let grade = self.grade(params);
         let sql = format!(
             "SELECT DISTINCT a.seq, e.id, e.size
              FROM acts a CROSS JOIN links l INDEXED BY links_by_target CROSS JOIN elements e
@@ -75,7 +80,8 @@ impl View {
 
     fn lost(&self, start: i64, params: &mut Params) -> String {
         let (world, start) = (params.of(self.world), params.of(start));
-        let (is_contributor, own) = (self.role == Role::Contributor, params.of(self.member));
+        let is_contributor = self.role == Role::Contributor;
+        let own = params.of(self.member);
         format!(
             "{is_contributor} AND a.world = {world} AND a.kind = 'mark' AND a.hidden = 1
              AND a.seq > {start} AND (a.author IS NULL OR {own} IS NULL OR a.author <> {own})"
@@ -99,7 +105,9 @@ impl View {
         value: impl ToParam,
     ) -> Result<Vec<Act>, StoreError> {
         let params = &mut Params::default();
-        let (world, value, grade) = (params.of(self.world), params.of(value), self.grade(params));
+        let world = params.of(self.world);
+        let value = params.of(value);
+        let grade = self.grade(params);
         let sql = format!(
             "SELECT {} FROM acts a CROSS JOIN elements e
              WHERE a.world = {world} AND a.kind = 'mark' AND {column} = {value}
@@ -114,9 +122,10 @@ impl View {
 
 impl Span {
     fn sql(self, id: &str, params: &mut Params) -> String {
-        let (seq, after) = (params.of(self.after.seq), params.of(self.after.id));
-        let (since, most) =
-            (params.of(self.since.unwrap_or(Time(i64::MIN))), params.of(self.most as i64));
+        let seq = params.of(self.after.seq);
+        let after = params.of(self.after.id);
+        let since = params.of(self.since.unwrap_or(Time(i64::MIN)));
+        let most = params.of(self.most as i64);
         format!(
             "AND a.seq >= {seq} AND (a.seq, {id}) > ({seq}, {after}) AND a.done_at >= {since}
              ORDER BY a.seq, {id} LIMIT {most}"

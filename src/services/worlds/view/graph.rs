@@ -105,7 +105,9 @@ impl View {
             return Ok(Vec::new());
         }
         let params = &mut Params::default();
-        let (ids, world, grade) = (params.table(ids), params.of(self.world), self.grade(params));
+        let ids = params.table(ids);
+        let world = params.of(self.world);
+        let grade = self.grade(params);
         let sql = format!(
             "SELECT l.source, l.field, l.target
              FROM (SELECT DISTINCT value FROM {ids}) s CROSS JOIN links l CROSS JOIN elements e

@@ -20,7 +20,6 @@ use slice::Slice;
 use uuid::Uuid;
 
 use super::{
-    badge::Badge,
     body::Body,
     element::Element,
     members::{Member, MemberKind, Role},
@@ -116,7 +115,8 @@ impl View {
     /// What a guest who plays `character` sees, and never more than this view does.
     pub fn through(&self, db: &mut Db, character: Uuid) -> Result<Self, StoreError> {
         let member = self.member.filter(|_| self.role == Role::Guest);
-        let (role, character) = (self.role.min(Role::Guest), Some(character));
+        let role = self.role.min(Role::Guest);
+        let character = Some(character);
         Self { world: self.world, role, member, character, slice: None }.sliced(db)
     }
 
@@ -161,7 +161,8 @@ impl View {
             [id] => (String::new(), params.of(*id)),
             _ => (format!("{} wanted CROSS JOIN", params.table(ids)), "wanted.value".into()),
         };
-        let (world, grade) = (params.of(self.world), self.grade(params));
+        let world = params.of(self.world);
+        let grade = self.grade(params);
         let sql = format!(
             "SELECT {columns}, {grade} FROM {from} elements e
              WHERE {} AND {grade} > 0",
@@ -239,22 +240,6 @@ impl View {
         let seen = self.types(db, targets.iter().copied())?;
         targets.retain(|id| !seen.contains_key(id));
         Ok(targets)
-    }
-
-    /// Whether the Collective is a circle of this guest's.
-    pub fn is_in_circle(&self, collective: Uuid) -> bool {
-        self.slice.as_ref().is_some_and(|slice| slice.badges.contains(&Badge::Circle(collective)))
-    }
-
-    /// The badges whose shifts change this view, and the elements that it has without any badge.
-    pub fn basis(&self) -> (Vec<Badge>, [&[Uuid]; 2]) {
-        match (&self.slice, self.role, self.member) {
-            (Some(slice), ..) => (slice.badges.clone(), [&slice.whole, &slice.known]),
-            (None, Role::Public, _) => (vec![Badge::Public], <_>::default()),
-            (None, _, member) => {
-                (vec![member.map_or(Badge::Borrower, Badge::Contributor)], <_>::default())
-            }
-        }
     }
 }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Filter, Presence, View};
+use super::{Filter, Presence, Seen, View};
 use crate::{
     json::Raw,
     services::worlds::{
@@ -63,6 +63,24 @@ struct Hit {
     known_of: Option<bool>,
 }
 
+impl Hit {
+    fn new(seen: Seen, wanted: &BTreeSet<String>) -> Self {
+        let Seen { element, known_of } = seen.withheld();
+        let (field, snippet) = words::best_field(&element, wanted);
+        Self {
+            r#type: element.of,
+            id: element.id,
+            name: element.name().into(),
+            supertype: element.text("supertype").into(),
+            subtype: element.text("subtype").into(),
+            field,
+            snippet,
+            x_review_proposed: element.extensions.get(PROPOSED_MARK).cloned(),
+            known_of: known_of.then_some(true),
+        }
+    }
+}
+
 impl View {
     pub fn search(
         &self,
@@ -78,23 +96,9 @@ impl View {
             .partition(|(.., is_proposed)| *is_proposed && filter.proposed == Presence::LeftOut);
         kept.sort_unstable();
         let mut results = Vec::new();
-        // A few at a time, since only a line is kept of each.
-        for some in Vec::from_iter(kept.iter().take(most).map(|(_, _, _, id, _)| *id)).chunks(10) {
-            results.extend(self.get_all(db, some)?.into_iter().map(|body| {
-                let (element, text) = (&body.element, |name| body.element.text(name).to_owned());
-                let (field, snippet) = words::best_field(element, &wanted);
-                Hit {
-                    r#type: element.of,
-                    id: element.id,
-                    name: text("name"),
-                    supertype: text("supertype"),
-                    subtype: text("subtype"),
-                    field,
-                    snippet,
-                    x_review_proposed: element.extensions.get(PROPOSED_MARK).cloned(),
-                    known_of: body.known_of.then_some(true),
-                }
-            }));
+        // One at a time, since only a line is kept of each.
+        for (.., id, _) in kept.iter().take(most) {
+            results.extend(self.find_any(db, *id)?.map(|seen| Hit::new(seen, &wanted)));
         }
         let (count, truncated) = (results.len(), kept.len() > most);
         let proposed_left_out = Some(left_out.len());
@@ -107,8 +111,11 @@ impl View {
         wanted: &BTreeSet<String>,
         filter: &Filter,
     ) -> Result<Vec<Match>, StoreError> {
-        let (rarest, params) = (self.rarest(db, wanted)?, &mut Params::default());
-        let (world, rarest, grade) = (params.of(self.world), params.of(rarest), self.grade(params));
+        let rarest = self.rarest(db, wanted)?;
+        let params = &mut Params::default();
+        let world = params.of(self.world);
+        let rarest = params.of(rarest);
+        let grade = self.grade(params);
         // The worst place that any of the words stands in, or null if one is missing.
         let worst = match wanted.len() {
             1 => "w.place".into(),
@@ -119,7 +126,8 @@ impl View {
                 params.list(wanted)
             ),
         };
-        let (terms, kept) = (filter.sql(self, params), Place::KeptByAStub as i64);
+        let terms = filter.sql(self, params);
+        let kept = Place::KeptByAStub as i64;
         let sql = format!(
             "SELECT {worst}, e.type, e.folded_name, e.id, e.is_proposed
              FROM words w CROSS JOIN elements e

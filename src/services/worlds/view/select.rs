@@ -57,8 +57,9 @@ impl View {
         most: usize,
     ) -> Result<Vec<Slot>, StoreError> {
         let mut slots = BTreeSet::new();
-        for source in Source::of(db, self, filter)?.in_order(order) {
-            let (params, row) = (&mut Params::default(), source.sorted_table());
+        for source in Source::of(db, self, filter)?.in_order(db, self, filter.of, order)? {
+            let params = &mut Params::default();
+            let row = source.sorted_table();
             let mut rest = source.clauses(self, filter, Some(order), params);
             let (name, seq, sort) = match order {
                 Order::Newest => ("''", "-e.created_at", "created_at DESC"),
@@ -121,7 +122,8 @@ impl View {
         columns: impl FnOnce(&str) -> String,
         ending: &str,
     ) -> Result<Vec<T>, StoreError> {
-        let (source, params) = (Source::of(db, self, filter)?, &mut Params::default());
+        let source = Source::of(db, self, filter)?;
+        let params = &mut Params::default();
         let columns = columns(&self.grade(params));
         let rest = source.clauses(self, filter, None, params);
         db.rows(&format!("SELECT {columns} {rest} {ending}"), &params.values())

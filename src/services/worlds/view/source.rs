@@ -7,7 +7,10 @@ use uuid::Uuid;
 
 use super::{Filter, Order, Presence, Slice, View, with_id};
 use crate::{
-    services::worlds::badge::Badge,
+    services::worlds::{
+        badge::{Badge, CIRCLE},
+        types::Type,
+    },
     store::{Db, Params, StoreError},
 };
 
@@ -16,6 +19,7 @@ pub enum Source<'a> {
     World,
     Ids(&'a [Uuid]),
     LinksTo(&'a str, Uuid),
+    LinkedFrom(Uuid),
     Granted(Badge),
     /// All of it, in no order.
     Slice(&'a Slice),
@@ -38,14 +42,22 @@ impl<'a> Source<'a> {
     }
 
     /// Parts that together hold all of it, and can each be read in `order` from an index.
-    pub fn in_order(self, order: Order) -> Vec<Self> {
-        match self {
-            Self::Slice(slice) if order != Order::Name => {
-                let lists = [&slice.whole, &slice.known].map(|ids| Self::Ids(ids));
-                slice.badges.iter().copied().map(Self::Granted).chain(lists).collect()
-            }
-            source => vec![source],
+    pub fn in_order(
+        self,
+        db: &mut Db,
+        view: &View,
+        of: Option<Type>,
+        order: Order,
+    ) -> Result<Vec<Self>, StoreError> {
+        let (Self::Slice(slice), false) = (self, order == Order::Name) else {
+            return Ok(vec![self]);
+        };
+        let mut badges = slice.badges.clone();
+        if of.is_none_or(|of| of == Type::Narrative) {
+            badges.extend(slice.circles(db, view)?);
         }
+        let rest = [Some(Self::Ids(&slice.whole)), slice.knower.map(Self::LinkedFrom)];
+        Ok(badges.into_iter().map(Self::Granted).chain(rest.into_iter().flatten()).collect())
     }
 
     /// The table whose sort keys its index has.
@@ -85,18 +97,31 @@ impl<'a> Source<'a> {
                 order.unwrap_or(Order::Changed).as_ref(),
                 params.of(badge)
             ),
-            Self::Slice(Slice { badges, whole, known }) => format!(
-                "(SELECT id AS value FROM grants g INDEXED BY grants_by_change
-                  WHERE g.world = {world} AND g.badge IN {} {of}
-                  UNION SELECT value FROM {} UNION SELECT value FROM {}) s
+            Self::LinkedFrom(holder) => format!(
+                "({}) s CROSS JOIN elements e WHERE {by_value}",
+                targets(&world, &params.of(holder))
+            ),
+            Self::Slice(slice) => format!(
+                "(SELECT g.id AS value FROM
+                      (SELECT value FROM {} UNION ALL SELECT '{CIRCLE}' || id {}) own
+                      CROSS JOIN grants g INDEXED BY grants_by_change
+                      WHERE g.world = {world} AND g.badge = own.value {of}
+                  UNION SELECT value FROM {} UNION {}) s
                  CROSS JOIN elements e WHERE {by_value}",
-                params.list(badges),
-                params.table(whole),
-                params.table(known)
+                params.table(&slice.badges),
+                slice.circles_sql(&world, params),
+                params.table(&slice.whole),
+                targets(&world, &params.of(slice.knower))
             ),
         };
         format!("FROM {start} AND {}", filter.sql(view, params))
     }
+}
+
+fn targets(world: &str, holder: &str) -> String {
+    format!(
+        "SELECT DISTINCT target AS value FROM links WHERE world = {world} AND source = {holder}"
+    )
 }
 
 fn index(filter: &Filter, order: Option<Order>) -> String {

@@ -32,8 +32,8 @@ use crate::{
 
 /// The signed ticket, and the Unix time when it runs out.
 fn issue(context: &Context<Worlds>, purpose: Purpose, object: Uuid) -> (String, i64) {
-    let (key, expires_at) =
-        (context.caller.credential_id().unwrap_or_default(), context.now.plus(purpose.life()));
+    let key = context.caller.credential_id().unwrap_or_default();
+    let expires_at = context.now.plus(purpose.life());
     let ticket = Ticket { object, key, expires_at }.sign(
         &context.domain.ring,
         &context.caller.tenant,
@@ -247,7 +247,9 @@ impl Tool for RemoveFile {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        let (viewer, view, db) = (viewer(context)?, view(context)?, &mut *context.db);
+        let viewer = viewer(context)?;
+        let view = view(context)?;
+        let db = &mut *context.db;
         let file = file_of(db, &view, self.r#type, self.id.0, self.file_id)?;
         file.check_may_remove(db, &viewer)?;
         file.remove(db)?;

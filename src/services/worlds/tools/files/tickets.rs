@@ -135,13 +135,15 @@ impl Tool for GetFileUploadTicket {
     }
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        let (world, Id(element)) = (viewer(context)?.world.id, self.id);
+        let world = viewer(context)?.world.id;
+        let Id(element) = self.id;
         let blank = edit(context, |editor| {
             let seen = holder(editor.db, &editor.view, self.r#type, element)?;
             editor.check_may_write(&seen.element)?;
             Ok(Upload::by(editor.db, editor.viewer)?)
         })?;
-        let (name, label) = (self.name.clone(), self.label.as_deref().map(String::from));
+        let name = self.name.clone();
+        let label = self.label.as_deref().map(String::from);
         let upload = Upload {
             element: Some(element),
             name,
@@ -150,7 +152,8 @@ impl Tool for GetFileUploadTicket {
             size: self.size.get(),
             ..blank
         };
-        let (file_id, key) = (upload.id, file_key(world, element, &upload));
+        let file_id = upload.id;
+        let key = file_key(world, element, &upload);
         let ticket = UploadTicket::new(context, upload, format!("w/{world}/{element}/"))?;
         Ok(FileTicket { ticket, key, kind: "file", file_id })
     }

@@ -39,10 +39,8 @@ const ADVICE: [&str; 4] = [
 fn open(context: &mut Context<Worlds>, code: &str) -> Result<(Invitation, World, View), Refusal> {
     let (db, tenant) = (&mut *context.db, &context.caller.tenant);
     let link = invitations::find(db, &context.domain.ring, tenant, code)?;
-    let (world, view) = (
-        registry::by_key(db, tenant, link.world)?,
-        View::new(db, link.world, Role::Contributor, None, None)?,
-    );
+    let world = registry::by_key(db, tenant, link.world)?;
+    let view = View::new(db, link.world, Role::Contributor, None, None)?;
     Ok((link, world, view))
 }
 
@@ -94,8 +92,8 @@ impl Tool for PreviewJoin {
     }
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        let ((Invitation { terms, expires_at, .. }, world, view), db) =
-            (open(context, &self.code)?, &mut *context.db);
+        let (Invitation { terms, expires_at, .. }, world, view) = open(context, &self.code)?;
+        let db = &mut *context.db;
         let Introduction { name, description, .. } = Introduction::of(db, &world)?;
         let mut characters = Vec::new();
         for &id in terms.picks() {
@@ -204,7 +202,8 @@ impl Join {
         let sponsor = maker
             .transpose()?
             .and_then(|it| if it.kind == MemberKind::Agent { it.sponsor } else { Some(it.id) });
-        let (role, with_character) = (link.terms.role(), link.terms.with_character());
+        let role = link.terms.role();
+        let with_character = link.terms.with_character();
         let mut seat = Member {
             sponsor,
             name: Some(agent_name.clone()),
