@@ -96,7 +96,7 @@ impl Shelf {
     /// Deletes the bytes of what was removed, and of uploads that were never finished.
     pub async fn sweep(&self, store: &Store) -> Result<(), Refusal> {
         let sql = "SELECT id FROM uploads WHERE world IS NULL
-            UNION SELECT id FROM uploads WHERE stored_at IS NULL AND issued_at < ?1 LIMIT ?2";
+            UNION ALL SELECT id FROM uploads WHERE stored_at IS NULL AND issued_at < ?1 LIMIT ?2";
         let yesterday = Time::now().plus_days(-1);
         for object in
             store.scan(move |db| db.rows::<Uuid>(sql, &[&yesterday, &SWEPT_AT_ONCE])).await?

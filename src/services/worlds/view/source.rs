@@ -118,10 +118,10 @@ impl<'a> Source<'a> {
     }
 }
 
+/// `|| ''` keeps SQLite from reading all of the world's links to get these in order.
 fn targets(world: &str, holder: &str) -> String {
-    format!(
-        "SELECT DISTINCT target AS value FROM links WHERE world = {world} AND source = {holder}"
-    )
+    let links = format!("FROM links WHERE world = {world} AND source = {holder}");
+    format!("SELECT DISTINCT target || '' AS value {links}")
 }
 
 fn index(filter: &Filter, order: Option<Order>) -> String {
