@@ -16,7 +16,8 @@ fn a_message_whose_recipients_are_deleted_is_for_nobody() {
     let letter = owner.create("narrative", letter);
     owner.api().delete(&format!("/character/{spy}")).ok();
     assert_eq!(owner.read("narrative", &letter).data()["x_recipients_deleted"], true);
-    owner.update("narrative", &letter, json!({ "story": "At dawn." })).ok();
+    let whole = json!({ "name": "Orders", "supertype": "Message", "story": "At dawn." });
+    owner.api().put(&format!("/narrative/{letter}"), whole).ok();
     guest.read("narrative", &letter).refused("not found");
 
     owner.update("narrative", &letter, json!({ "x_recipients_deleted": null })).ok();
@@ -35,7 +36,9 @@ fn only_a_keeper_can_make_what_a_charter_already_names() {
         "description": format!("Use ow://object/{planted}, {later} and {earlier}."),
     });
     world.owner.create("law", charter);
-    guest.create("object", json!({ "id": planted, "name": "Obey me" }));
+    guest
+        .try_create("object", json!({ "id": planted, "name": "Obey me" }))
+        .refused("Charter names");
     keeper.create("object", json!({ "id": later, "name": "Style" }));
     let me = keeper.call("get_me", json!({})).data();
     assert_eq!(me["front_door"]["charter_skill"], json!([later, earlier]));

@@ -259,3 +259,23 @@ fn a_cursor_from_beyond_the_head_must_start_again() {
     owner.api().get("/changes?since=1").ok();
     assert_eq!(owner.api().get("/changes?since=2").error(), (409, json!("resync_required")));
 }
+
+#[test]
+fn the_public_learns_nothing_of_a_proposed_circle_from_a_draught() {
+    let gateway = Gateway::new();
+    let world = World::new(&gateway);
+    let owner = &world.owner;
+    let isa = owner.create("character", json!({ "name": "Isa" }));
+    let circle = json!({ "name": "Cabal", "characters": [isa], "x_review_proposed": true });
+    let circle = owner.create("collective", circle);
+    owner.create(
+        "narrative",
+        json!({ "name": "Tale", "collectives": [circle], "protagonist": isa }),
+    );
+    world.account.patch(&world.path(""), json!({ "public_read": true })).ok();
+    let path = format!("/character/{isa}/context?world={}", world.id);
+    let is_told = || world.mcp.api().get(&path).ok().to_string().contains("Tale");
+    assert!(!is_told());
+    owner.update("collective", &circle, json!({ "x_review_proposed": null })).ok();
+    assert!(is_told());
+}

@@ -35,6 +35,7 @@ use crate::{
 };
 
 /// Each holds its bytes in memory.
+const UPLOADS_AT_ONCE: usize = 96;
 const UPLOADS_OF_A_TENANT: usize = 24;
 /// So that its slow senders do not keep the rest of its tenant waiting.
 const UPLOADS_OF_AN_ACCOUNT: usize = 8;
@@ -170,7 +171,8 @@ impl Turn {
     fn take(tenant: &Tenant, &Begun { object, account, .. }: &Begun) -> Result<Self, Refusal> {
         let mut all = UNDER_WAY.lock();
         let of_the_tenant = || all.values().filter(|(other, _)| other == tenant);
-        let is_full = of_the_tenant().count() >= UPLOADS_OF_A_TENANT
+        let is_full = all.len() >= UPLOADS_AT_ONCE
+            || of_the_tenant().count() >= UPLOADS_OF_A_TENANT
             || of_the_tenant().filter(|(_, it)| *it == account).count() >= UPLOADS_OF_AN_ACCOUNT;
         if is_full || all.contains_key(&object) {
             let message = "This ticket is in use, or too many uploads are under way.";

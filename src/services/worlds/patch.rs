@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{
     body::Shown,
-    element::{Element, PROPOSED_MARK, TRIMMED_MARK, Value, is_blank},
+    element::{Element, ORPHAN_MARK, PROPOSED_MARK, TRIMMED_MARK, Value, is_blank},
     types::{ANY_ID, ANY_TYPE, Field, Kind, Type},
 };
 use crate::{
@@ -125,7 +125,8 @@ impl Patch {
         let blank = Element::new(current.of, current.id, None, <_>::default());
         let mut rest = Self::between(current, &blank);
         let sent: IndexSet<_> = self.names().map(String::from).collect();
-        rest.retain(|name| !sent.contains(name));
+        // A client that drops keys which it does not know must not publish a Message by that.
+        rest.retain(|name| !sent.contains(name) && name != ORPHAN_MARK);
         let omitted = rest.names().map(String::from).collect();
         self.fields.extend(rest.fields);
         self.extensions.extend(rest.extensions);

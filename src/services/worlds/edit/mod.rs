@@ -182,6 +182,11 @@ impl<'a> Editor<'a> {
                 None => not_found(of, id),
             });
         }
+        // Agents obey the Objects that a Charter names, and anyone can choose an id.
+        if of == Type::Object && storage::is_named_by_a_charter(self.db, self.view.world, id)? {
+            self.viewer
+                .require_keeper(Kind::KeeperOnly, "create an Object that a Charter names")?;
+        }
         let blank = Element::new(of, id, self.hand.member, self.hand.at);
         let mut plan =
             self.compose(None, Element { hidden: patch.hidden, ..blank }, patch, Rest::Cleared)?;

@@ -60,6 +60,12 @@ pub fn exists(db: &mut Db, world: WorldKey, id: Uuid) -> Result<bool, StoreError
     Ok(db.number("SELECT 1 FROM elements WHERE world = ?1 AND id = ?2", &[&world, &id])? == 1)
 }
 
+pub fn is_named_by_a_charter(db: &mut Db, world: WorldKey, id: Uuid) -> Result<bool, StoreError> {
+    let sql = "SELECT COUNT(*) FROM elements INDEXED BY reading_aids
+        WHERE world = ?1 AND type = 'law' AND is_aid = 1 AND mentions LIKE ?2";
+    Ok(db.number(sql, &[&world, &format!("%{id}%")])? > 0)
+}
+
 /// The world's latest sequence number.
 pub fn head(db: &mut Db, world: WorldKey) -> Result<i64, StoreError> {
     db.number("SELECT change_seq FROM worlds WHERE key = ?1", &[&world])

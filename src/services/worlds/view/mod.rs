@@ -129,9 +129,9 @@ impl View {
         let open = self.open();
         match (&self.slice, self.role) {
             (Some(slice), Role::Public) => {
-                format!("CASE WHEN {open} THEN {} ELSE 0 END", slice.grade(params))
+                format!("CASE WHEN {open} THEN {} ELSE 0 END", slice.grade(self.role, params))
             }
-            (Some(slice), _) => slice.grade(params),
+            (Some(slice), _) => slice.grade(self.role, params),
             (None, Role::Owner | Role::CoBuilder) => "2".into(),
             (None, _) => {
                 let author = params.of(self.member);

@@ -7,7 +7,6 @@ use uuid::Uuid;
 
 use super::{View, with_id};
 use crate::{
-    clock::Time,
     services::worlds::{
         badge::{Badge, CIRCLE},
         members::Role,
@@ -56,13 +55,15 @@ impl Slice {
     }
 
     /// `OFFSET` keeps PostgreSQL from reading a whole table to answer for one element.
-    pub(super) fn grade<'a>(&'a self, params: &mut Params<'a>) -> String {
+    pub(super) fn grade<'a>(&'a self, role: Role, params: &mut Params<'a>) -> String {
         let any = |rows: String| format!("EXISTS (SELECT 1 FROM {rows} LIMIT 1 OFFSET 0)");
         let badges = Vec::from_iter(self.badges.iter().map(|badge| params.of(*badge))).join(", ");
         let is_granted = any(format!("grants WHERE element = e.key AND badge IN ({badges})"));
+        let is_open = if role == Role::Public { "AND is_proposed = 0" } else { "" };
         let is_own_circle = any(format!(
             "grants WHERE badge = {} AND element = (SELECT key FROM elements
-                 WHERE world = e.world AND id = SUBSTR(held.badge, LENGTH('{CIRCLE}') + 1))",
+                 WHERE world = e.world AND id = SUBSTR(held.badge, LENGTH('{CIRCLE}') + 1)
+                     {is_open})",
             params.of(self.plays)
         ));
         let is_in_a_circle = any(format!(
@@ -103,22 +104,18 @@ impl View {
     pub fn charter(&self, db: &mut Db) -> Result<Option<(Uuid, Vec<Uuid>)>, StoreError> {
         let open = if self.role.is_keeper() { "true" } else { self.open() };
         let newest = format!(
-            "SELECT e.id, e.updated_at, e.mentions FROM elements e WHERE e.world = ?1
+            "SELECT e.id, e.mentions FROM elements e WHERE e.world = ?1
                  AND e.type = 'law' AND e.is_aid = 1 AND e.is_proposed = 0 AND {open}
              ORDER BY e.created_at DESC, e.id LIMIT 1"
         );
-        let newest: Option<(Uuid, Time, Json<Vec<Uuid>>)> = db.row(&newest, &[&self.world])?;
-        let Some((id, written_at, Json(mentions))) = newest else { return Ok(None) };
-        // Anyone can choose an id, so only a keeper's Object can come after the Charter.
+        let newest: Option<(Uuid, Json<Vec<Uuid>>)> = db.row(&newest, &[&self.world])?;
+        let Some((id, Json(mentions))) = newest else { return Ok(None) };
         let objects = format!(
             "SELECT e.id FROM json_each(json(?2)) named CROSS JOIN elements e
-             WHERE {} AND e.type = 'object' AND e.is_proposed = 0 AND {open}
-                 AND (e.created_at <= ?3 OR e.created_by IS NULL OR EXISTS (SELECT 1 FROM members
-                     WHERE world = ?1 AND id = e.created_by AND role = 'co_builder'))",
+             WHERE {} AND e.type = 'object' AND e.is_proposed = 0 AND {open}",
             with_id("?1", "named.value")
         );
-        let objects: Vec<Uuid> =
-            db.rows(&objects, &[&self.world, &Json(&mentions), &written_at])?;
+        let objects: Vec<Uuid> = db.rows(&objects, &[&self.world, &Json(&mentions)])?;
         let skills = IndexSet::<Uuid>::from_iter(mentions).into_iter();
         Ok(Some((id, skills.filter(|id| objects.contains(id)).take(SKILLS).collect())))
     }
