@@ -36,7 +36,7 @@ impl Model {
     pub fn sight(&self, id: &str) -> Sight {
         let it = &self.elements[id];
         let is_whole = match &self.reader {
-            Reader::Public => is_open(it) && !is_room(it) && it["x_review_proposed"].is_null(),
+            Reader::Public => is_open(it) && !is_room(it) && !is_proposed(it),
             Reader::Contributor(member) => {
                 is_open(it) || member.as_ref().is_some_and(|member| it["created_by"] == *member)
             }
@@ -74,7 +74,7 @@ impl Model {
             }
             "character" => self.played.contains(&it["id"]),
             "law" => charter == Some(it),
-            "object" => {
+            "object" if !is_proposed(it) => {
                 charter.is_some_and(|law| text(&law["description"]).contains(&text(&it["id"])))
             }
             _ => false,
@@ -83,7 +83,9 @@ impl Model {
 
     fn charter(&self) -> Option<&Value> {
         let charters = self.elements.values().filter(|it| it["supertype"] == "Charter");
-        charters.filter(|it| is_open(it)).max_by_key(|it| text(&it["created_at"]))
+        charters
+            .filter(|it| is_open(it) && !is_proposed(it))
+            .max_by_key(|it| text(&it["created_at"]))
     }
 
     /// Each body that the reader should be served, by id.
@@ -133,6 +135,10 @@ fn is_text(key: &str, value: &Value) -> bool {
 
 fn is_open(it: &Value) -> bool {
     it["hidden"] != true
+}
+
+fn is_proposed(it: &Value) -> bool {
+    !it["x_review_proposed"].is_null()
 }
 
 fn is_room(it: &Value) -> bool {
