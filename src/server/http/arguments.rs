@@ -12,8 +12,12 @@ use crate::{
 };
 
 /// The arguments that REST takes as headers.
-pub const HEADERS: [(&str, &str); 2] =
+const HEADERS: [(&str, &str); 2] =
     [("idempotency_key", "Idempotency-Key"), ("if_match", "If-Match")];
+
+pub fn header_for(argument: &str) -> Option<&'static str> {
+    HEADERS.iter().find(|(name, _)| *name == argument).map(|(_, header)| *header)
+}
 
 /// The body, and over it the query, the headers and the path.
 pub fn gather(
@@ -85,8 +89,9 @@ fn members(route: &Route, body: &[u8]) -> Result<Fields, Refusal> {
 /// Names what is at fault as the caller sent it.
 pub fn in_http_terms(route: &Route, refusal: Refusal) -> Refusal {
     let renamed = refusal.param().and_then(|param| {
-        let header = HEADERS.iter().find(|(name, _)| *name == param).map(|(_, header)| *header);
-        header.or_else(|| param.strip_prefix(route.body?)?.strip_prefix('.')).map(String::from)
+        header_for(param)
+            .or_else(|| param.strip_prefix(route.body?)?.strip_prefix('.'))
+            .map(String::from)
     });
     if let Some(param) = renamed { refusal.about(&param) } else { refusal }
 }

@@ -4,7 +4,7 @@ use axum::{extract::State, response::Response};
 use http::{Method, StatusCode, request::Parts};
 use serde_json::{Map, Value, json};
 
-use super::{Shared, arguments::HEADERS, pages, request, response};
+use super::{Shared, arguments::header_for, pages, request, response};
 use crate::{
     gate::{
         builtin::{Route, schema},
@@ -72,8 +72,7 @@ fn operation(service: &str, route: &Route) -> Value {
     let (mut parameters, mut members) = (Vec::new(), Map::new());
     let properties = input.get_mut("properties").and_then(Value::as_object_mut).map(std::mem::take);
     for (name, schema) in properties.unwrap_or_default() {
-        let header =
-            HEADERS.iter().find(|(argument, _)| *argument == name).map(|(_, header)| *header);
+        let header = header_for(&name);
         let (place, schema) = match header {
             Some(_) => ("header", json!({ "type": "string" })),
             None if route.path.contains(&format!("{{{name}}}")) => ("path", schema),
