@@ -1,6 +1,11 @@
 //! Values whose type states their limits, so that the check and the schema cannot disagree.
 
-use std::{borrow::Cow, fmt, ops::Deref, str::FromStr};
+use std::{
+    borrow::Cow,
+    fmt,
+    ops::{Deref, DerefMut},
+    str::FromStr,
+};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
@@ -66,6 +71,16 @@ impl<const MIN: i64, const MAX: i64, const DEFAULT: i64> Int<MIN, MAX, DEFAULT> 
     pub fn get(self) -> i64 {
         self.0
     }
+
+    /// The nearest value that is in range.
+    pub fn clamped(number: i64) -> Self {
+        Self(number.clamp(MIN, MAX))
+    }
+
+    /// Stops at either end of the range.
+    pub fn add(&mut self, amount: i64) {
+        *self = Self::clamped(self.0.saturating_add(amount));
+    }
 }
 
 impl<const MIN: i64, const MAX: i64, const DEFAULT: i64> Default for Int<MIN, MAX, DEFAULT> {
@@ -93,5 +108,70 @@ impl<const MIN: i64, const MAX: i64, const DEFAULT: i64> JsonSchema for Int<MIN,
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({ "type": "integer", "minimum": MIN, "maximum": MAX })
+    }
+}
+
+/// A list of at most `MAX` items.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Vec<T>")]
+pub struct List<T, const MAX: usize>(Vec<T>);
+
+impl<T, const MAX: usize> List<T, MAX> {
+    /// Says what the limit is, if the list is full.
+    pub fn push(&mut self, item: T) -> Result<(), usize> {
+        if self.0.len() >= MAX {
+            return Err(MAX);
+        }
+        self.0.push(item);
+        Ok(())
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&T) -> bool) {
+        self.0.retain(keep);
+    }
+}
+
+impl<T, const MAX: usize> Default for List<T, MAX> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T, const MAX: usize> TryFrom<Vec<T>> for List<T, MAX> {
+    type Error = String;
+
+    fn try_from(items: Vec<T>) -> Result<Self, String> {
+        match items.len() {
+            length if length > MAX => Err(format!("expected at most {MAX} items, got {length}")),
+            _ => Ok(Self(items)),
+        }
+    }
+}
+
+impl<T, const MAX: usize> Deref for List<T, MAX> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<T, const MAX: usize> DerefMut for List<T, MAX> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.0
+    }
+}
+
+impl<T: JsonSchema, const MAX: usize> JsonSchema for List<T, MAX> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("AtMost{MAX}Of{}", T::schema_name()).into()
+    }
+
+    fn schema_id() -> Cow<'static, str> {
+        format!("AtMost{MAX}Of{}", T::schema_id()).into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "array", "items": generator.subschema_for::<T>(), "maxItems": MAX })
     }
 }

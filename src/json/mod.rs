@@ -5,7 +5,7 @@ mod fields;
 mod members;
 mod strict;
 
-pub use bounded::{Int, Text};
+pub use bounded::{Int, List, Text};
 pub use fields::Fields;
 pub use members::{Members, Object};
 use serde::{Deserialize, Deserializer};

@@ -43,7 +43,8 @@ fn generate<T: JsonSchema>(settings: SchemaSettings) -> Map<String, Value> {
         .with(|settings| settings.inline_subschemas = true)
         .with_transform(no_bare_booleans)
         .with_transform(RestrictFormats::default())
-        .with_transform(RecursiveTransform(unwrap_lines));
+        .with_transform(RecursiveTransform(unwrap_lines))
+        .with_transform(RecursiveTransform(bound_uuid));
     let mut schema =
         std::mem::take(settings.into_generator().into_root_schema_for::<T>().ensure_object());
     schema.retain(|key, _| key != "$schema" && key != "title");
@@ -54,5 +55,12 @@ fn generate<T: JsonSchema>(settings: SchemaSettings) -> Map<String, Value> {
 fn unwrap_lines(schema: &mut Schema) {
     if let Some(Value::String(description)) = schema.get_mut("description") {
         *description = description.replace('\n', " ");
+    }
+}
+
+/// Few validators look at `format`. The longest form is a URN.
+fn bound_uuid(schema: &mut Schema) {
+    if schema.get("format").is_some_and(|format| format == "uuid") {
+        schema.insert("maxLength".into(), uuid::fmt::Urn::LENGTH.into());
     }
 }

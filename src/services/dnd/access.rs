@@ -40,7 +40,7 @@ pub struct ActorGrant {
     pub can_view_private: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Membership {
     pub role: Role,
     /// In order of actor id.
@@ -88,6 +88,13 @@ impl Membership {
         let place = self.grants.binary_search_by_key(&actor_id, |grant| grant.actor_id);
         let grant = place.ok().and_then(|place| self.grants.get(place));
         grant.copied().unwrap_or(ActorGrant { actor_id, ..ActorGrant::default() })
+    }
+
+    /// Whether it may see all that `other` may.
+    pub fn sees_as_much_as(&self, other: &Self) -> bool {
+        let mut seen = other.grants.iter().filter(|grant| grant.can_view_private);
+        self.role.is_dm()
+            || !other.role.is_dm() && seen.all(|it| self.grant_on(it.actor_id).can_view_private)
     }
 
     pub fn set_grant(&mut self, grant: ActorGrant) {

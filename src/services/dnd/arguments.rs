@@ -12,7 +12,7 @@ use crate::{
         envelope::{Envelope, Fault},
         hosts::LOCAL_PRINCIPAL,
     },
-    json::{self, Bounds, RawValue, Text},
+    json::{self, Bounds, Int, RawValue, Text},
     refusal::{Kind, Refusal},
 };
 
@@ -23,8 +23,14 @@ pub const CAMPAIGN_REVISION: &str = "expected_campaign_revision";
 pub const IDEMPOTENCY_KEY: &str = "idempotency_key";
 pub const BRANCH: &str = "branch_id";
 
+/// What a write that moves the campaign's revision takes.
+pub const GUARDED: &[&str] = &[IDENTITY, REVISION, BRANCH, IDEMPOTENCY_KEY];
+
 const MOST_BYTES: usize = 262_144;
 const BOUNDS: Bounds = Bounds { depth: 12, entries: 1000, characters: 65_536 };
+
+/// The largest is what JavaScript can count to.
+pub type Revision = Int<0, 9_007_199_254_740_991>;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Common {
@@ -35,9 +41,9 @@ pub struct Common {
     #[schemars(with = "Option<Text<1, 300>>")]
     by_principal_id: Option<String>,
     /// The campaign's revision as you last read it. A write needs it.
-    expected_revision: Option<u64>,
+    expected_revision: Option<Revision>,
     /// The campaign's revision as you last read it. Required.
-    expected_campaign_revision: Option<u64>,
+    expected_campaign_revision: Option<Revision>,
     /// Any text that is new for each write, and the same for its retries. A write needs it.
     pub idempotency_key: Option<Text<1, 256>>,
     /// If given, it must be the campaign's current branch.
@@ -48,7 +54,7 @@ pub struct Common {
 }
 
 impl Common {
-    pub fn expected_revision(&self) -> Option<u64> {
+    pub fn expected_revision(&self) -> Option<Revision> {
         self.expected_revision.or(self.expected_campaign_revision)
     }
 }
@@ -119,5 +125,6 @@ pub fn check_bindings(call: &ToolCall<Dnd>, envelope: &Envelope) -> Result<(), F
     // A local Agent signs 0 for a roll, since it does not look at that argument.
     let of_a_roll =
         common.expected_campaign_revision.filter(|_| envelope.base_revision() != Some(0));
-    common.expected_revision.or(of_a_roll).map_or(Ok(()), |sent| envelope.check_revision(sent))
+    let sent = common.expected_revision.or(of_a_roll);
+    sent.map_or(Ok(()), |sent| envelope.check_revision(sent.get().unsigned_abs()))
 }

@@ -27,6 +27,7 @@ pub const COLUMNS: &str = "id, owner, name, description, settings, branch, phase
 pub enum Phase {
     Lobby,
     Play,
+    Combat,
 }
 
 stored_as_text!(Phase);
@@ -129,6 +130,16 @@ impl Campaign {
             "UPDATE campaigns SET phase = ?2, revision = ?3, position = ?4, last_receipt = ?5
              WHERE id = ?1",
             &[&self.id, &self.phase, &self.revision, &self.position, &Json(&self.last_receipt)],
+        )
+        .map(drop)
+    }
+
+    /// Stores what [`Self::commit`] leaves alone, since it seldom changes.
+    pub fn save_details(&self, db: &mut Db) -> Result<(), StoreError> {
+        db.execute(
+            "UPDATE campaigns SET name = ?2, description = ?3, settings = ?4, branch = ?5
+             WHERE id = ?1",
+            &[&self.id, &self.name, &self.description, &Json(&self.settings), &self.branch],
         )
         .map(drop)
     }

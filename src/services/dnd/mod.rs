@@ -5,11 +5,15 @@ mod arguments;
 mod binding;
 mod campaign;
 mod character;
+mod chronicle;
 mod exposures;
+mod library;
 mod paging;
 mod resolve;
 mod retries;
 mod rules;
+mod service;
+mod shapes;
 mod tools;
 mod view;
 
@@ -34,7 +38,17 @@ use crate::{
 };
 
 pub const SERVICE: &str = "dnd";
-pub const MIGRATIONS: Migrations = Migrations { part: SERVICE, steps: &[include_str!("v1.sql")] };
+pub const MIGRATIONS: Migrations = Migrations {
+    part: SERVICE,
+    steps: &[
+        include_str!("v1.sql"),
+        concat!(
+            include_str!("v2.sql"),
+            include_str!("library/v2.sql"),
+            include_str!("chronicle/v2.sql"),
+        ),
+    ],
+};
 const SYSTEM: &str = "dnd5e";
 
 pub struct Dnd {
@@ -74,7 +88,8 @@ impl Domain for Dnd {
     type Scope = resolve::Scope;
 
     fn tools() -> Vec<Spec<Self>> {
-        tools::all()
+        let parts = [tools::all(), library::tools(), chronicle::tools(), service::tools()];
+        parts.into_iter().flatten().collect()
     }
 
     /// What SagaSmith's Agent reads to decide how to call a tool.

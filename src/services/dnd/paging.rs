@@ -3,6 +3,7 @@
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
 use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
@@ -19,6 +20,10 @@ pub type Query = Text<0, 200>;
 pub type Cursor = Text<0, 1024>;
 pub type Limit = Int<1, 100, 50>;
 pub type Offset = Int<0, 100_000>;
+
+/// The arguments that may change from page to page, or that a cursor is tied to in another way.
+const NO_FILTER: [&str; 7] =
+    ["cursor", "limit", "top_k", "offset", "query", "campaign_id", "exposure_handle"];
 
 /// Which page a caller wants.
 pub struct Window<'a> {
@@ -37,11 +42,13 @@ pub struct Paged {
 
 #[derive(Serialize, JsonSchema)]
 struct Page {
-    limit: usize,
+    limit: i64,
     returned: usize,
     has_more: bool,
     next_cursor: Option<String>,
-    total_count: usize,
+    /// Logs and searches are not counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_count: Option<usize>,
 }
 
 impl Window<'_> {
@@ -53,12 +60,9 @@ impl Window<'_> {
         ids: Vec<Uuid>,
         load: impl Fn(&mut Db, Uuid) -> Result<T, Refusal>,
     ) -> Result<(Vec<T>, Paged), Refusal> {
-        let query = Vec::from_iter(self.query.split_whitespace()).join(" ").to_lowercase();
         let mut found = Vec::new();
         for id in ids {
-            if query.is_empty()
-                || serde_json::to_string(&load(context.db, id)?)?.to_lowercase().contains(&query)
-            {
+            if self.query.is_empty() || self.admits(&load(context.db, id)?)? {
                 found.push(id);
             }
         }
@@ -72,44 +76,70 @@ impl Window<'_> {
         context: &Context<Dnd>,
         items: Vec<T>,
     ) -> Result<(Vec<T>, Paged), Refusal> {
-        let start = match self.cursor.filter(|cursor| !cursor.is_empty()) {
-            None => self.offset as usize,
-            Some(_) if self.offset > 0 => {
-                return Err(Refusal::invalid("offset", "Give `cursor` or `offset`, not both."));
-            }
-            Some(cursor) => self.open(context, cursor).ok_or_else(|| {
-                let message = "That cursor is not for this list, caller and query. Start again.";
-                Refusal::invalid("cursor", message)
-            })?,
-        };
-        let (limit, total_count) = (self.limit as usize, items.len());
-        let items: Vec<_> = items.into_iter().skip(start).take(limit).collect();
-        let has_more = start + limit < total_count;
-        let next_cursor = has_more.then(|| self.cursor_at(context, (start + limit) as u32));
-        let (returned, again) = (items.len(), next_cursor.clone());
-        let page = Page { limit, returned, has_more, next_cursor: again, total_count };
-        Ok((items, Paged { page, next_cursor }))
+        let start = self.start(context)?.map_or(self.offset as usize, |start| start as usize);
+        let (end, total) = (start + self.limit as usize, items.len());
+        let items: Vec<_> = items.into_iter().take(end).skip(start).collect();
+        let paged = self.paged(context, items.len(), (end < total).then_some(end as u32))?;
+        Ok((items, Paged { page: Page { total_count: Some(total), ..paged.page }, ..paged }))
     }
 
-    fn cursor_at(&self, context: &Context<Dnd>, start: u32) -> String {
+    /// The place that the cursor leads to, if one was given.
+    pub fn start(&self, context: &Context<Dnd>) -> Result<Option<u32>, Refusal> {
+        let Some(cursor) = self.cursor.filter(|cursor| !cursor.is_empty()) else {
+            return Ok(None);
+        };
+        if self.offset > 0 {
+            return Err(Refusal::invalid("offset", "Give `cursor` or `offset`, not both."));
+        }
+        let message = "That cursor is not for this list, caller and filter. Start again.";
+        self.open(context, cursor).map(Some).ok_or_else(|| Refusal::invalid("cursor", message))
+    }
+
+    /// For a log or a search, which is not counted. `next` is any place that it can go on from.
+    pub fn paged(
+        &self,
+        context: &Context<Dnd>,
+        returned: usize,
+        next: Option<u32>,
+    ) -> Result<Paged, Refusal> {
+        let next_cursor = next.map(|next| self.cursor_at(context, next)).transpose()?;
+        let (limit, has_more, again) = (self.limit, next.is_some(), next_cursor.clone());
+        let page = Page { limit, returned, has_more, next_cursor: again, total_count: None };
+        Ok(Paged { page, next_cursor })
+    }
+
+    /// Whether the item's JSON holds the query, in any letter case.
+    pub fn admits(&self, item: &impl Serialize) -> Result<bool, Refusal> {
+        let query = Vec::from_iter(self.query.split_whitespace()).join(" ").to_lowercase();
+        Ok(query.is_empty() || serde_json::to_string(item)?.to_lowercase().contains(&query))
+    }
+
+    fn cursor_at(&self, context: &Context<Dnd>, start: u32) -> serde_json::Result<String> {
         let (call, standing, start) =
             (context.call(), context.permit.standing(), start.to_be_bytes());
+        let mut filter = call.own_arguments()?;
+        for place in ["", "/payload"] {
+            if let Some(Value::Object(arguments)) = filter.pointer_mut(place) {
+                arguments.retain(|name, _| !NO_FILTER.contains(&name.as_str()));
+            }
+        }
+        let filter = serde_json::to_vec(&filter)?;
         let tied_to = [
             context.caller.tenant.as_bytes(),
             context.scope.principal.as_bytes(),
             standing.resource.as_deref().unwrap_or_default().as_bytes(),
             call.name().as_bytes(),
-            call.action().unwrap_or_default().as_bytes(),
             self.query.as_bytes(),
+            &filter,
             &start,
         ];
         let tag = context.docket.gate.ring.records.digest("cursor", &tied_to);
-        BASE64.encode([&start, tag.split_at(20).0].concat())
+        Ok(BASE64.encode([&start, tag.split_at(20).0].concat()))
     }
 
-    fn open(&self, context: &Context<Dnd>, cursor: &str) -> Option<usize> {
+    fn open(&self, context: &Context<Dnd>, cursor: &str) -> Option<u32> {
         let start = u32::from_be_bytes(*BASE64.decode(cursor).ok()?.first_chunk()?);
-        let genuine = self.cursor_at(context, start).as_bytes().ct_eq(cursor.as_bytes());
-        bool::from(genuine).then_some(start as usize)
+        let genuine = self.cursor_at(context, start).ok()?.as_bytes().ct_eq(cursor.as_bytes());
+        bool::from(genuine).then_some(start)
     }
 }

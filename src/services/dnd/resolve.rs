@@ -25,9 +25,15 @@ pub struct Scope {
     pub seat: Option<Seat>,
     /// For a write with an idempotency key: where its reply goes, and what is there already.
     pub retry: Option<(Slot, Option<Stored>)>,
+    /// Set by a write that only asks for a ruling, so that its key stays free.
+    pub wrote_nothing: bool,
 }
 
 impl Scope {
+    fn new(principal: Name, seat: Option<Seat>, retry: Option<(Slot, Option<Stored>)>) -> Self {
+        Self { principal, seat, retry, wrote_nothing: false }
+    }
+
     pub fn seat(&self) -> Result<&Seat, Refusal> {
         self.seat.as_ref().ok_or_else(not_a_member)
     }
@@ -50,7 +56,7 @@ pub fn resolve(
 
     // A retry of `campaign_create` is about the campaign that its first try made.
     let Some(campaign) = campaign.or(stored.as_ref().map(|stored| stored.campaign)) else {
-        let scope = Scope { principal, seat: None, retry: slot.map(|slot| (slot, None)) };
+        let scope = Scope::new(principal, None, slot.map(|slot| (slot, None)));
         return Ok((Standing { character: None, ..caller.standing() }, scope));
     };
     let mut seat =
@@ -68,7 +74,7 @@ pub fn resolve(
         phase: Some(phase.as_ref().into()),
         ..caller.standing()
     };
-    Ok((standing, Scope { principal, seat: Some(seat), retry: slot.map(|slot| (slot, stored)) }))
+    Ok((standing, Scope::new(principal, Some(seat), slot.map(|slot| (slot, stored)))))
 }
 
 /// Every way of naming a campaign must lead to the one that the envelope was signed for.

@@ -5,7 +5,8 @@ use uuid::Uuid;
 
 use super::{
     Dnd,
-    arguments::{CAMPAIGN_REVISION, IDEMPOTENCY_KEY, REVISION},
+    access::{Membership, Seat},
+    arguments::{CAMPAIGN_REVISION, IDEMPOTENCY_KEY, REVISION, Revision},
     campaign::{Campaign, Phase},
 };
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
     json::{Raw, RawValue},
     keyring::Digest,
     refusal::{Kind, Refusal},
-    store::{Db, FromRow, Row, StoreError},
+    store::{Db, FromRow, Json, Row, StoreError},
 };
 
 /// One principal's use of one idempotency key, with one tool, in one campaign.
@@ -28,12 +29,13 @@ pub struct Stored {
     fingerprint: Digest,
     revision: Option<i64>,
     reply: String,
+    rights: Option<Membership>,
 }
 
 impl FromRow for Stored {
     fn from_row(row: &mut Row) -> Result<Self, StoreError> {
         let ((campaign, phase, fingerprint), revision, reply) = row.get()?;
-        Ok(Self { campaign, phase, fingerprint, revision, reply })
+        Ok(Self { campaign, phase, fingerprint, revision, reply, rights: row.json()? })
     }
 }
 
@@ -52,7 +54,7 @@ impl Slot {
 
     pub fn load(self, db: &mut Db) -> Result<Option<Stored>, StoreError> {
         db.row(
-            "SELECT campaign, phase, fingerprint, revision, reply FROM campaign_replies
+            "SELECT campaign, phase, fingerprint, revision, reply, rights FROM campaign_replies
              WHERE slot = ?1",
             &[&self.0],
         )
@@ -72,6 +74,12 @@ pub fn run_once(context: &mut Context<Dnd>) -> Result<(Raw, Option<i64>), Refusa
             let message = "That `idempotency_key` was used for another request. Use a new one.";
             return Err(Refusal::invalid(IDEMPOTENCY_KEY, message).by("idempotency"));
         }
+        let rights = &context.scope.seat()?.membership;
+        if stored.rights.is_some_and(|then| !rights.sees_as_much_as(&then)) {
+            let message = "That write was applied, and its answer shows more than you may now \
+                           see. Read the current state.";
+            return Err(Kind::Forbidden.because(message).by("idempotency"));
+        }
         return Ok((RawValue::from_string(stored.reply)?, stored.revision));
     }
 
@@ -79,11 +87,14 @@ pub fn run_once(context: &mut Context<Dnd>) -> Result<(Raw, Option<i64>), Refusa
     before.iter().try_for_each(|campaign| check_guard(call, campaign))?;
     let (phase, revision) = before.map_or((Phase::Lobby, 0), |then| (then.phase, then.revision));
     let reply = call.run(context)?;
-    let after = &context.scope.seat()?.campaign;
+    if context.scope.wrote_nothing {
+        return Ok((reply, None));
+    }
+    let Seat { campaign: after, membership, .. } = context.scope.seat()?;
     let committed = (after.revision != revision).then_some(after.revision);
     context.db.insert_all(
-        "campaign_replies (slot, campaign, fingerprint, phase, revision, reply)",
-        &[[&slot.0, &after.id, &fingerprint, &phase, &committed, &reply.get()]],
+        "campaign_replies (slot, campaign, fingerprint, phase, revision, reply, rights)",
+        &[[&slot.0, &after.id, &fingerprint, &phase, &committed, &reply.get(), &Json(membership)]],
     )?;
     Ok((reply, committed))
 }
@@ -91,6 +102,7 @@ pub fn run_once(context: &mut Context<Dnd>) -> Result<(Raw, Option<i64>), Refusa
 /// Keyed, since the arguments may hold a dice seed.
 fn fingerprint(context: &Context<Dnd>) -> serde_json::Result<Digest> {
     let mut arguments = context.call().own_arguments()?;
+    arguments.as_object_mut().and_then(|own| own.shift_remove(REVISION));
     arguments.sort_all_objects();
     Ok(context.docket.gate.ring.records.digest("request", &[&serde_json::to_vec(&arguments)?]))
 }
@@ -104,14 +116,22 @@ fn check_guard(call: &ToolCall<Dnd>, campaign: &Campaign) -> Result<(), Refusal>
     let Some(guard) = guards.into_iter().find(|guard| call.spec.common.contains(guard)) else {
         return Ok(());
     };
-    let expected = call.common.expected_revision().ok_or_else(|| required(guard))?;
-    if u64::try_from(campaign.revision) == Ok(expected) {
+    check_revision(guard, call.common.expected_revision(), "campaign", campaign.revision)
+}
+
+/// For the campaign, and for whatever counts its own revisions.
+pub fn check_revision(
+    guard: &str,
+    expected: Option<Revision>,
+    what: &str,
+    revision: i64,
+) -> Result<(), Refusal> {
+    let expected = expected.ok_or_else(|| required(guard))?.get();
+    if expected == revision {
         return Ok(());
     }
-    let message = format!(
-        "Stale revision: `{guard}` is {expected}, and the campaign is at {}.",
-        campaign.revision
-    );
+    let message =
+        format!("Stale revision: `{guard}` is {expected}, and the {what} is at {revision}.");
     Err(Kind::StaleRevision.because(message).by("revision"))
 }
 

@@ -2,10 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{IntoStaticStr, VariantNames};
+use strum::VariantNames;
 use uuid::Uuid;
 
-use super::Facade;
 use crate::{
     gate::builtin::{Context, Hints, Tool},
     identity::Principal,
@@ -16,6 +15,7 @@ use crate::{
         access::{ActorGrant, Membership, Role, Seat},
         arguments::{Aim, GRANTOR},
         character,
+        shapes::{Facade, actions},
     },
 };
 
@@ -32,13 +32,7 @@ pub struct AccessGrant {
     payload: Payload,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-enum Reach {
-    Campaign,
-    Actor,
-}
+actions!(Reach: Campaign Actor);
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -2,10 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{IntoStaticStr, VariantNames};
+use strum::VariantNames;
 use uuid::Uuid;
 
-use super::{Facade, QueryPayload};
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     json::Text,
@@ -20,6 +19,7 @@ use crate::{
         character::Notes,
         paging::{Cursor, Limit, Query},
         rules::sheet::Edition,
+        shapes::{Facade, QueryPayload, actions},
         spelt_by_caller,
         view::{ACTIVE, CampaignView, Party},
     },
@@ -106,19 +106,7 @@ pub struct CampaignQuery {
     cursor: Option<Cursor>,
 }
 
-#[derive(
-    Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-enum View {
-    #[default]
-    List,
-    Get,
-    Party,
-    Resume,
-    Binding,
-}
+actions!(View: List Get Party Resume Binding);
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 struct Payload {
@@ -235,7 +223,7 @@ impl Tool for CampaignQuery {
             }
         };
         let status = if let Found::Campaign(campaign) = &found { campaign.status } else { "ok" };
-        Ok(Facade { status, ..Facade::ok(self.view, found) })
+        Ok(Facade::ok(self.view, found).status(status))
     }
 }
 

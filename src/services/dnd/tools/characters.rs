@@ -2,10 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{IntoStaticStr, VariantNames};
+use strum::VariantNames;
 use uuid::Uuid;
 
-use super::{Facade, QueryPayload};
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     json::Text,
@@ -16,6 +15,7 @@ use crate::{
         character::{self, Card, Character, CharacterType, Notes},
         paging::{Cursor, Limit, Query},
         rules::sheet::Sheet,
+        shapes::{Facade, QueryPayload, actions},
     },
 };
 
@@ -29,12 +29,7 @@ pub struct CharacterCreateFrom {
     payload: NewCharacter,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-enum Mode {
-    Direct,
-}
+actions!(Mode: Direct);
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -115,17 +110,7 @@ pub struct CharacterQuery {
     cursor: Option<Cursor>,
 }
 
-#[derive(
-    Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-enum View {
-    Get,
-    Batch,
-    #[default]
-    List,
-}
+actions!(View: List Get Batch);
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 struct Payload {

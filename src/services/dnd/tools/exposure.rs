@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{IntoStaticStr, VariantNames};
+use strum::VariantNames;
 use uuid::Uuid;
 
 use crate::{
@@ -22,6 +22,7 @@ use crate::{
         campaign::Phase,
         exposures::{Exposure, IDLE_LIFE},
         paging::{Cursor, Offset, Paged, Query, Window},
+        shapes::actions,
         spelt_by_caller,
     },
 };
@@ -55,17 +56,7 @@ pub struct ExposureTool {
     cursor: Option<Cursor>,
 }
 
-#[derive(
-    Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-enum Action {
-    Open,
-    Get,
-    Search,
-    Set,
-}
+actions!(Action: Open Get Search Set);
 
 #[derive(Serialize, JsonSchema)]
 pub struct Status {

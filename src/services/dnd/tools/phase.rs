@@ -2,10 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{IntoStaticStr, VariantNames};
+use strum::VariantNames;
 use uuid::Uuid;
 
-use super::Facade;
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     refusal::Refusal,
@@ -13,6 +12,7 @@ use crate::{
         Dnd,
         arguments::{Aim, BRANCH, IDEMPOTENCY_KEY, IDENTITY, REVISION},
         campaign::Phase,
+        shapes::{Facade, actions},
     },
 };
 
@@ -28,16 +28,7 @@ pub struct GamePhase {
     tool_profile: Option<Phase>,
 }
 
-#[derive(
-    Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-enum Action {
-    #[default]
-    Get,
-    Set,
-}
+actions!(Action: Get Set);
 
 #[derive(Serialize, JsonSchema)]
 pub struct Current {
