@@ -15,6 +15,13 @@ use serde::{Deserialize, Serialize};
 #[serde(try_from = "String")]
 pub struct Text<const MIN: usize, const MAX: usize>(String);
 
+impl<const MAX: usize> Text<0, MAX> {
+    /// As much of the text as fits.
+    pub fn cut(text: &str) -> Self {
+        Self(text.chars().take(MAX).collect())
+    }
+}
+
 impl<const MIN: usize, const MAX: usize> TryFrom<String> for Text<MIN, MAX> {
     type Error = String;
 
@@ -63,7 +70,7 @@ impl<const MIN: usize, const MAX: usize> JsonSchema for Text<MIN, MAX> {
 }
 
 /// An integer from `MIN` to `MAX`, which is `DEFAULT` where it may be left out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "i64")]
 pub struct Int<const MIN: i64, const MAX: i64, const DEFAULT: i64 = 0>(i64);
 
@@ -124,6 +131,10 @@ impl<T, const MAX: usize> List<T, MAX> {
         }
         self.0.push(item);
         Ok(())
+    }
+
+    pub fn take_out(&mut self, is_taken: impl FnMut(&mut T) -> bool) -> Vec<T> {
+        self.0.extract_if(.., is_taken).collect()
     }
 
     pub fn retain(&mut self, keep: impl FnMut(&T) -> bool) {
