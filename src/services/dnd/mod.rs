@@ -8,6 +8,7 @@ mod character;
 mod chronicle;
 mod exposures;
 mod library;
+mod markdown;
 mod paging;
 mod resolve;
 mod retries;
