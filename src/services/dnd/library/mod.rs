@@ -1,8 +1,52 @@
 //! Modules and rulebooks that a DM imported.
 
-use super::Dnd;
-use crate::gate::builtin::Spec;
+mod book;
+mod draft;
+mod module_query;
+mod outline;
+mod progress;
+mod rule_search;
+mod scenes;
+mod words;
+
+pub use scenes::{SceneView, current_scene};
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use super::{Dnd, access::Seat, resolve::Scope};
+use crate::{
+    gate::builtin::Spec,
+    refusal::{Kind, Refusal},
+};
 
 pub fn tools() -> Vec<Spec<Dnd>> {
-    vec![]
+    vec![
+        Spec::of::<draft::ModuleDraft>(),
+        Spec::of::<module_query::ModuleQuery>(),
+        Spec::of::<progress::ModuleSetProgress>(),
+        Spec::of::<draft::RulebookDraft>(),
+        Spec::of::<rule_search::RuleSearch>(),
+    ]
+}
+
+/// A policy may be wider than the built-in one.
+fn seat_of_a_dm(scope: &Scope) -> Result<&Seat, Refusal> {
+    let seat = scope.seat()?;
+    match seat.membership.role.is_dm() {
+        true => Ok(seat),
+        false => Err(Kind::Forbidden.because("Only a DM may do that. Ask one.").by("dm only")),
+    }
+}
+
+fn within(limit: usize, amount: usize, what: &str, advice: &str) -> Result<(), Refusal> {
+    match amount <= limit {
+        true => Ok(()),
+        false => Err(Kind::TooLarge.because(format!("The limit is {limit} {what}. {advice}"))),
+    }
+}
+
+/// The same for the same name, and not to be guessed without `whole`.
+fn id_within(whole: Uuid, name: &str) -> Uuid {
+    let digest = Sha256::new().chain_update(whole).chain_update(name).finalize();
+    uuid::Builder::from_custom_bytes(digest.first_chunk().copied().unwrap_or_default()).into_uuid()
 }

@@ -1,5 +1,5 @@
--- A module or a rulebook, with the import job that made it. `details` is JSON. Once it is final,
--- nothing of a book is changed or deleted, so a snapshot need not copy it.
+-- A module or a rulebook, with the import job that made it. `details` and `review` are JSON. Once it
+-- is final, nothing of a book is changed or deleted, so a snapshot need not copy it.
 CREATE TABLE books (
     id TEXT PRIMARY KEY,
     campaign TEXT NOT NULL REFERENCES campaigns ON DELETE CASCADE,
@@ -9,9 +9,9 @@ CREATE TABLE books (
     is_final INTEGER NOT NULL,
     bytes INTEGER NOT NULL,
     details TEXT NOT NULL,
-    package TEXT NOT NULL,
     created_at INTEGER NOT NULL,
-    updated_at INTEGER NOT NULL
+    updated_at INTEGER NOT NULL,
+    review TEXT NOT NULL DEFAULT '{}'
 );
 CREATE INDEX books_of_campaign ON books (campaign, kind, created_at);
 
@@ -19,32 +19,34 @@ CREATE INDEX books_of_campaign ON books (campaign, kind, created_at);
 CREATE TABLE book_parts (
     book TEXT NOT NULL REFERENCES books ON DELETE CASCADE,
     ordinal INTEGER NOT NULL,
+    checksum TEXT NOT NULL,
+    bytes INTEGER NOT NULL,
+    sections INTEGER NOT NULL,
     content TEXT NOT NULL,
     PRIMARY KEY (book, ordinal)
 );
 
--- The text under one heading, or a piece of it. `headings` is JSON. The folded columns are searched.
+-- What a final rulebook is searched by. `passage` is JSON.
 CREATE TABLE passages (
     book TEXT NOT NULL REFERENCES books ON DELETE CASCADE,
     ordinal INTEGER NOT NULL,
-    scene TEXT,
-    headings TEXT NOT NULL,
-    folded_title TEXT NOT NULL,
-    folded_text TEXT NOT NULL,
-    content TEXT NOT NULL,
+    title_words TEXT NOT NULL,
+    words TEXT NOT NULL,
+    passage TEXT NOT NULL,
     PRIMARY KEY (book, ordinal)
 );
 
--- `place` is JSON: the scene's key, title and chapter.
+-- A final module's scenes. A scene has one id in all versions of its module. `card` is JSON.
 CREATE TABLE scenes (
-    id TEXT PRIMARY KEY,
     book TEXT NOT NULL REFERENCES books ON DELETE CASCADE,
+    id TEXT NOT NULL,
     ordinal INTEGER NOT NULL,
-    visibility TEXT NOT NULL,
-    place TEXT NOT NULL,
-    content TEXT NOT NULL
+    is_secret INTEGER NOT NULL,
+    card TEXT NOT NULL,
+    content TEXT NOT NULL,
+    PRIMARY KEY (book, id)
 );
-CREATE INDEX scenes_of_book ON scenes (book, ordinal);
+CREATE INDEX scenes_of_book ON scenes (book, ordinal, is_secret, id);
 
 -- These two change in play: which final books are in use, and how far each scope has come.
 CREATE TABLE active_books (
