@@ -29,7 +29,7 @@ pub fn tools() -> Vec<Spec<Dnd>> {
     ]
 }
 
-/// A policy may be wider than the built-in one.
+/// Drafts and progress are secret, whatever a policy says.
 fn seat_of_a_dm(scope: &Scope) -> Result<&Seat, Refusal> {
     let seat = scope.seat()?;
     match seat.membership.role.is_dm() {

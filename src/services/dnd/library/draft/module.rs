@@ -41,7 +41,8 @@ pub struct ModuleDraft {
     /// The campaign.
     campaign_id: Uuid,
     /// `start` needs `name` and `content` in the payload. `get` gives the draft's scenes, and
-    /// `evidence` its text. `edit` needs an `operation`. `finalize` also brings back a retired module.
+    /// `evidence` its text. `edit` needs an `operation`. `finalize` also brings back a retired
+    /// module.
     action: Action,
     /// What the action is about.
     #[serde(default)]

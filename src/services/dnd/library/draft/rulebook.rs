@@ -31,8 +31,9 @@ use crate::{
 pub struct RulebookDraft {
     /// The campaign.
     campaign_id: Uuid,
-    /// `start` needs `name` and `content` in the payload. `get` gives the import job, and `evidence`
-    /// its text. `edit` needs an `operation`. `finalize` also brings back a retired rulebook.
+    /// `start` needs `name` and `content` in the payload. `get` gives the import job, and
+    /// `evidence` its text. `edit` needs an `operation`. `finalize` also brings back a retired
+    /// rulebook.
     action: Action,
     /// What the action is about.
     #[serde(default)]
