@@ -105,6 +105,8 @@ pub struct Data {
     pub committed_revision: Option<i64>,
     pub receipt: Option<Raw>,
     pub delivery: Delivery,
+    /// A PNG, which MCP shows after the text.
+    pub picture: Option<Vec<u8>>,
 }
 
 /// What REST says about a result, beside its body.
@@ -120,7 +122,7 @@ pub struct Delivery {
 
 impl From<Raw> for Data {
     fn from(json: Raw) -> Self {
-        let (revision, committed_revision, receipt, delivery) = <_>::default();
-        Self { json, revision, committed_revision, receipt, delivery }
+        let (revision, committed_revision, receipt, delivery, picture) = <_>::default();
+        Self { json, revision, committed_revision, receipt, delivery, picture }
     }
 }

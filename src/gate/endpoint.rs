@@ -153,7 +153,8 @@ impl Endpoint {
             return self.reply(request, Listing::of(request, "contents", contents, 0));
         }
         let meta = |receipt| ReceiptMeta { sagasmith_auth_context_receipt: receipt };
-        self.reply(request, ToolResult::success(&data.json, data.receipt.as_deref().map(meta)))
+        let result = ToolResult::success(&data.json, data.receipt.as_deref().map(meta));
+        self.reply(request, result.with_picture(data.picture.as_deref()))
     }
 
     fn refusal(&self, request: &Request, refusal: &Refusal, is_challenged: bool) -> Option<Reply> {

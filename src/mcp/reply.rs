@@ -1,5 +1,6 @@
 //! Results and errors, as bytes.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use http::StatusCode;
 use serde::Serialize;
 
@@ -76,14 +77,27 @@ impl Reply {
     }
 }
 
-/// A tool's result with one text block, whose own `_meta` is `M`.
+/// A tool's result with one text block, whose own `_meta` is `M`, and perhaps a picture.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolResult<'a, M> {
-    content: [TextBlock<'a, M>; 1],
+    content: Content<'a, M>,
     #[serde(skip_serializing_if = "Option::is_none")]
     structured_content: Option<&'a RawValue>,
     is_error: bool,
+}
+
+#[derive(Serialize)]
+struct Content<'a, M>(
+    TextBlock<'a, M>,
+    #[serde(skip_serializing_if = "Option::is_none")] Option<ImageBlock>,
+);
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "image", rename_all = "camelCase")]
+struct ImageBlock {
+    data: String,
+    mime_type: &'static str,
 }
 
 #[derive(Serialize)]
@@ -96,14 +110,20 @@ struct TextBlock<'a, M> {
 
 impl<'a, M> ToolResult<'a, M> {
     pub fn success(data: &'a RawValue, meta: Option<M>) -> Self {
-        let content = [TextBlock { text: data.get(), meta }];
+        let content = Content(TextBlock { text: data.get(), meta }, None);
         Self { content, structured_content: Some(data), is_error: false }
+    }
+
+    pub fn with_picture(mut self, png: Option<&[u8]>) -> Self {
+        let block = |png| ImageBlock { data: STANDARD.encode(png), mime_type: "image/png" };
+        self.content.1 = png.map(block);
+        self
     }
 }
 
 impl<'a> ToolResult<'a, ()> {
     pub fn failure(message: &'a str, data: Option<&'a RawValue>) -> Self {
-        let content = [TextBlock { text: message, meta: None }];
+        let content = Content(TextBlock { text: message, meta: None }, None);
         Self { content, structured_content: data, is_error: true }
     }
 }

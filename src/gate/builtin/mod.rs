@@ -290,5 +290,6 @@ fn execute<D: Domain>(domain: &D, db: &mut Db, job: Job<D>) -> Result<Data, Refu
         scope,
         now: Time::now(),
         delivery: <_>::default(),
+        picture: None,
     })
 }

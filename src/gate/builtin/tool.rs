@@ -92,6 +92,8 @@ pub struct Context<'a, D: Domain> {
     pub scope: D::Scope,
     pub now: Time,
     pub delivery: Delivery,
+    /// See [`Data::picture`].
+    pub picture: Option<Vec<u8>>,
 }
 
 impl<'a, D: Domain> Context<'a, D> {
@@ -102,7 +104,8 @@ impl<'a, D: Domain> Context<'a, D> {
     /// Runs the tool itself.
     pub fn run(&mut self) -> Result<Data, Refusal> {
         let json = self.call().run(self)?;
-        Ok(Data { delivery: std::mem::take(&mut self.delivery), ..json.into() })
+        let (delivery, picture) = (std::mem::take(&mut self.delivery), self.picture.take());
+        Ok(Data { delivery, picture, ..json.into() })
     }
 }
 

@@ -136,6 +136,7 @@ impl Domain for Dnd {
             revision: committed_revision.or(Some(seat.campaign.revision)),
             committed_revision,
             receipt: None,
+            picture: context.picture.take(),
         })
     }
 }
