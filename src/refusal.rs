@@ -38,6 +38,7 @@ pub enum Kind {
     TimedOut,
     Cancelled,
     Busy,
+    TasksFull,
     /// The call did not run.
     UpstreamAway,
     UpstreamFailed,
@@ -139,6 +140,11 @@ impl Refusal {
     pub fn internal(cause: impl Display) -> Self {
         tracing::error!(%cause, "a request failed");
         Kind::Internal.because("The gateway failed to complete the request. Its log has the cause.")
+    }
+
+    pub fn of_kind(mut self, kind: Kind) -> Self {
+        self.0.kind = kind;
+        self
     }
 
     /// Names the argument, field or header at fault.

@@ -1,9 +1,6 @@
 //! `serve` and `stdio`.
 
-use std::{
-    env,
-    net::{Ipv4Addr, SocketAddr},
-};
+use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Context as _, ensure};
 use tokio::net::TcpListener;
@@ -11,9 +8,13 @@ use tokio::net::TcpListener;
 use super::Context;
 use crate::{
     gate::Arrival,
-    identity::{Presented, Principal},
-    server::{Duty, Gateway, first_start, http, stdio},
-    services::worlds,
+    identity::{Bound, Presented, Principal},
+    server::{
+        Duty, Gateway, first_start, http,
+        moving::{self, Transport, Welcome, variable},
+        stdio,
+    },
+    services::{dnd, worlds},
 };
 
 #[derive(clap::Args)]
@@ -26,8 +27,13 @@ pub struct Serve {
 impl Serve {
     pub(super) async fn run(self, context: Context) -> anyhow::Result<()> {
         ensure!(!context.names_tenant, "`serve` takes no --tenant: it serves them all");
-        let gateway = Gateway::new(context.home)?;
-        let wanted = self.listen.unwrap_or(gateway.wiring().config.server.listen);
+        if self.listen.is_none() && moving::transport()? == Some(Transport::Stdio) {
+            return Stdio { service: dnd::SERVICE.into(), principal: None }.run(context).await;
+        }
+        let mut gateway = Gateway::new(context.home)?;
+        let usual = gateway.wiring().config.server.listen;
+        let wanted = self.listen.map_or_else(|| moving::address(usual), Ok)?;
+        gateway.welcome = Welcome::at(wanted)?;
         let listener = TcpListener::bind(wanted).await;
         let listener =
             listener.with_context(|| format!("cannot listen on {wanted}. See --listen"))?;
@@ -49,7 +55,8 @@ pub struct Stdio {
     /// `dnd`, an upstream, a bundle, or `worlds`, which reads OW_API_KEY and OW_API_PIN
     service: String,
     /// Whom every call is made as. Without it, each call needs an envelope
-    #[arg(long, env = "SAGASMITH_DND_MCP_BOUND_PRINCIPAL_ID")]
+    /// [default: SAGASMITH_DND_MCP_BOUND_PRINCIPAL_ID]
+    #[arg(long)]
     principal: Option<Principal>,
 }
 
@@ -57,18 +64,21 @@ impl Stdio {
     pub(super) async fn run(self, Context { home, tenant, .. }: Context) -> anyhow::Result<()> {
         home.require(&tenant).await?;
         let gateway = Gateway::new(home)?.start(Duty::OneCaller).await?;
-        let variable = |name| env::var(name).ok().filter(|value| !value.trim().is_empty());
-        let variable = |name| variable(name).map(|value| value.trim().to_owned());
+        let endpoint = gateway.mcp_endpoint(&tenant, &self.service)?;
+        let takes_envelopes = endpoint.profile.audience.envelope_target.is_some();
+        let bound = match self.principal {
+            Some(name) => Some(Bound { principal: name.trim().into(), needs_envelope: false }),
+            None => moving::bound(takes_envelopes)?,
+        };
         let presented = match self.service.as_str() {
             worlds::SERVICE => Presented {
                 key: variable("OW_API_KEY"),
                 pin: variable("OW_API_PIN"),
                 ..<_>::default()
             },
-            _ => Presented { bound: self.principal.map(|it| it.trim().into()), ..<_>::default() },
+            _ => Presented { bound, ..<_>::default() },
         };
-        let endpoint = gateway.mcp_endpoint(&tenant, &self.service)?;
-        if endpoint.profile.audience.envelope_target.is_some() {
+        if takes_envelopes {
             gateway.adopt_environment_secret().await?;
         }
         let served = stdio::serve(&gateway, &endpoint, Arrival::local(tenant, presented)).await;

@@ -10,6 +10,7 @@ use super::{
     builtin::{Resource, Route},
     dialect::Dialect,
     layers::Permitted,
+    tasks::Report,
 };
 use crate::{
     identity::{
@@ -78,6 +79,9 @@ pub struct Fixed {
     /// The array of `tools/list`.
     pub tools: Raw,
     pub resources: &'static [Resource],
+    /// The media type of every resource.
+    pub resource_type: &'static str,
+    pub runs_tasks: bool,
     pub routes: Vec<Arc<Route>>,
     /// The test cases of the built-in policy.
     pub policy_cases: &'static str,
@@ -87,6 +91,7 @@ pub enum Outcome {
     /// There is nothing to answer, or the answer is [`Fixed`].
     Done,
     Data(Data),
+    Task(Box<Report>),
     /// An answer that is whole already.
     Relayed(Reply),
     /// Work that outlasts the deadline. It speaks through [`Docket::say`] until it ends.

@@ -6,7 +6,7 @@ use serde_json::json;
 use strum::VariantArray;
 
 use crate::{
-    json::Fields,
+    json::{Fields, Raw, to_raw_value},
     mcp::{Code, Method, Request, RpcError},
     refusal::{Kind, Refusal},
 };
@@ -66,6 +66,8 @@ fn explain(refusal: &Refusal) -> Explained<'_> {
         TimedOut | Busy | UpstreamAway | MediaUnavailable | WriteFailed => {
             ("unavailable", true, "Send the call again, with the same idempotency key.")
         }
+        IdempotencyError => ("idempotency_conflict", false, "Use a new idempotency key."),
+        TasksFull => ("task_store_capacity", true, "Wait, and send the call again."),
         Internal => ("internal_error", false, "Tell the operator."),
         ResyncRequired => ("expired_handle", true, "Read the feed again, with no cursor."),
         FilesFull | StorageFull => ("invalid_request", false, "Remove something to make room."),
@@ -130,7 +132,7 @@ fn classify(kind: Kind) -> (StatusCode, &'static str, &'static str) {
         TimedOut => (Status::REQUEST_TIMEOUT, "api_error", own),
         UpstreamAway | UpstreamFailed => (Status::BAD_GATEWAY, "api_error", "upstream_failed"),
         WriteFailed => (Status::BAD_GATEWAY, "api_error", own),
-        Busy => (Status::SERVICE_UNAVAILABLE, "api_error", "server_busy"),
+        Busy | TasksFull => (Status::SERVICE_UNAVAILABLE, "api_error", "server_busy"),
         MediaUnavailable => (Status::SERVICE_UNAVAILABLE, "api_error", own),
         Internal => (Status::INTERNAL_SERVER_ERROR, "api_error", "api_error"),
     }
@@ -198,7 +200,22 @@ pub fn rpc(refusal: &Refusal) -> RpcError {
     error.with_data(json!({ "code": code, "retryable": retryable, "recovery": recovery }))
 }
 
+/// For a request about a task of a built-in service.
+pub fn task_reply(request: &Request, refusal: &Refusal) -> RpcError {
+    let Explained { code, message, recovery, .. } = explain(refusal);
+    if code != "authorization_denied" {
+        return rpc_reply(request, refusal, false);
+    }
+    let data = json!({ "code": code, "retryable": false, "recovery": recovery, "reason": message });
+    RpcError::new(Code::TASK_REFUSED, message).with_data(data)
+}
+
 impl Dialect {
+    /// The `structuredContent` of a tool's error.
+    pub fn structured(self, refusal: &Refusal) -> Option<Raw> {
+        (self == Self::SagaSmith).then(|| to_raw_value(&ToolError::from(refusal)).ok())?
+    }
+
     /// Most refusals of a call are results, which a model can read. A rate limit is for the
     /// transport, which can wait and retry. Hosts expect a refused envelope as a result too.
     pub fn is_tool_error(self, request: &Request, refusal: &Refusal) -> bool {

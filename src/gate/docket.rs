@@ -94,6 +94,7 @@ pub(super) struct Notes {
     pub action: Option<String>,
     pub standing: Option<Standing>,
     pub rule: Option<Name>,
+    subject: Option<String>,
     recorded: bool,
     is_under_way: bool,
 }
@@ -107,6 +108,28 @@ impl Docket {
     ) -> Arc<Self> {
         let (rates, started_at, notes) = (gate.rates(), Instant::now(), Mutex::default());
         Arc::new(Self { gate, profile, arrival, request, started_at, rates, notes })
+    }
+
+    /// The file of work that this request set going, for the same caller.
+    pub(super) fn sequel(&self, request: Request) -> Arc<Self> {
+        let request = Request { trace: self.request.trace.clone(), ..request };
+        let Self { gate, profile, arrival, .. } = self;
+        let sequel = Self::new(gate.clone(), profile.clone(), arrival.clone(), request);
+        let Notes { caller, action, standing, rule, .. } = &*self.notes();
+        *sequel.notes() = Notes {
+            caller: caller.clone(),
+            metered: true,
+            action: action.clone(),
+            standing: standing.clone(),
+            rule: rule.clone(),
+            ..Notes::default()
+        };
+        sequel
+    }
+
+    /// Names a task in the record.
+    pub(super) fn concerns(&self, subject: String) {
+        self.notes().subject = Some(subject);
     }
 
     /// `own` is an upstream's timeout, if it has one.
@@ -243,6 +266,7 @@ impl Docket {
             arguments_digest: digest.as_deref(),
             address: self.arrival.address,
             trace_id: self.request.trace.id(),
+            subject: notes.subject.as_deref(),
             ..Entry::default()
         };
         entry.seal()

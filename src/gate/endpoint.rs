@@ -3,17 +3,20 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tower::ServiceExt;
 
 use super::{
     Arrival, Budget, Challenge, Data, Docket, Fixed, Gate, Outcome, Profile, Stack,
-    builtin::{Resource, Route, resource},
-    dialect::{self, Dialect, ToolError},
+    builtin::Route,
+    dialect::{self, Dialect},
 };
 use crate::{
-    json::{RawValue, to_raw_value},
-    mcp::{Body, Message, Method, Rejected, Reply, Request, RpcError, ToolResult, Trace, Version},
+    json::RawValue,
+    mcp::{
+        Body, Message, Method, Rejected, Reply, Request, ResultType, RpcError, TASKS, ToolResult,
+        Trace, Version,
+    },
     refusal::{Kind, Refusal},
 };
 
@@ -140,6 +143,10 @@ impl Endpoint {
             Ok(Outcome::Relayed(reply)) => Some(reply),
             Ok(Outcome::Stream(stream)) => stream.await,
             Ok(Outcome::Data(data)) => self.data(&docket.request, &data),
+            Ok(Outcome::Task(task)) if docket.request.method == Method::CallTool => {
+                self.reply_as(ResultType::Task, &docket.request, task)
+            }
+            Ok(Outcome::Task(task)) => self.reply(&docket.request, task),
             Ok(Outcome::Done | Outcome::Passed(_)) => self.description(&docket.request),
             Err(refusal) => self.refusal(&docket.request, &refusal, headers.challenge.is_some()),
         };
@@ -148,8 +155,9 @@ impl Endpoint {
 
     fn data(&self, request: &Request, data: &Data) -> Option<Reply> {
         if request.method == Method::ReadResource {
-            let (uri, text) = (&request.name, data.json.get());
-            let contents = json!([{ "uri": uri, "mimeType": resource::MEDIA_TYPE, "text": text }]);
+            let (json, media_type) = (data.json.get(), self.profile.fixed.as_ref()?.resource_type);
+            let text = serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
+            let contents = json!([{ "uri": request.name, "mimeType": media_type, "text": text }]);
             return self.reply(request, Listing::of(request, "contents", contents, 0));
         }
         let meta = |receipt| ReceiptMeta { sagasmith_auth_context_receipt: receipt };
@@ -159,24 +167,31 @@ impl Endpoint {
 
     fn refusal(&self, request: &Request, refusal: &Refusal, is_challenged: bool) -> Option<Reply> {
         let dialect = self.profile.dialect;
+        if request.method.is_about_a_task() && !self.relays() && !is_challenged {
+            let error = dialect::task_reply(request, refusal);
+            return Some(Reply::error(request.id.as_deref(), &error));
+        }
         if is_challenged || !dialect.is_tool_error(request, refusal) {
             let error = dialect::rpc_reply(request, refusal, is_challenged);
             return Some(Reply::error(request.id.as_deref(), &error));
         }
-        let structured = (dialect == Dialect::SagaSmith).then(|| ToolError::from(refusal));
-        let structured = structured.and_then(|error| to_raw_value(&error).ok());
+        let structured = dialect.structured(refusal);
         self.reply(request, ToolResult::failure(refusal.message(), structured.as_deref()))
     }
 
     fn description(&self, request: &Request) -> Option<Reply> {
-        let Fixed { instructions, tools, resources, .. } = self.profile.fixed.as_ref()?;
-        let capabilities = match resources {
-            [] => json!({ "tools": {} }),
-            _ => json!({ "tools": {}, "resources": {} }),
-        };
+        let Fixed { instructions, tools, resources, resource_type, runs_tasks, .. } =
+            self.profile.fixed.as_ref()?;
+        let capabilities = [
+            Some(("tools", json!({}))),
+            (!resources.is_empty()).then(|| ("resources", json!({}))),
+            (*runs_tasks && request.version.is_modern())
+                .then(|| ("extensions", json!({ TASKS: {} }))),
+        ];
+        let capabilities = Value::from_iter(capabilities.into_iter().flatten());
         let resources = |name, are_templates| {
             let listed = resources.iter().filter(|it| it.is_template() == are_templates);
-            let listed = Vec::from_iter(listed.map(Resource::listing));
+            let listed = Vec::from_iter(listed.map(|it| it.listing(resource_type)));
             self.reply(request, Listing::of(request, name, listed, CACHE_MILLISECONDS))
         };
         let handshake = match request.method {
@@ -200,11 +215,16 @@ impl Endpoint {
     }
 
     fn reply(&self, request: &Request, body: impl Serialize) -> Option<Reply> {
+        self.reply_as(ResultType::Complete, request, body)
+    }
+
+    fn reply_as(&self, kind: ResultType, request: &Request, body: impl Serialize) -> Option<Reply> {
         let trace = (!request.trace.is_empty()).then_some(match self.profile.dialect {
             Dialect::SagaSmith => TraceMeta::Nested { sagasmith_trace_context: &request.trace },
             Dialect::OnlyWorlds | Dialect::Plain => TraceMeta::Flat(&request.trace),
         });
-        Some(Reply::result(
+        Some(Reply::result_as(
+            kind,
             request.id.as_deref()?,
             request.version,
             &self.profile.server,
@@ -214,13 +234,14 @@ impl Endpoint {
     }
 }
 
-/// A built-in service has one page of tools, perhaps one of resources, and nothing else.
+/// A built-in service has one page of tools, perhaps one of resources, and perhaps tasks.
 fn unserved(fixed: &Fixed, request: &Request) -> Option<RpcError> {
     let is_served = match request.method {
         Method::ListTools | Method::CallTool => true,
         Method::ListResources | Method::ListTemplates | Method::ReadResource => {
             !fixed.resources.is_empty()
         }
+        method if method.is_about_a_task() && fixed.runs_tasks => return request.lacking(),
         method => method.is_handshake(),
     };
     if !is_served {

@@ -12,6 +12,7 @@ mod policies;
 mod rates;
 pub mod receipt;
 mod step;
+pub mod tasks;
 
 use std::sync::Arc;
 
@@ -25,6 +26,7 @@ pub use limits::Limits;
 pub use policies::Policies;
 pub use rates::{Budget, Rates};
 pub use step::{Next, Step, StepLayer, step};
+use tokio_util::task::TaskTracker;
 use tower::{ServiceBuilder, util::BoxCloneSyncService};
 
 use crate::{
@@ -40,6 +42,8 @@ pub struct Gate {
     pub store: Store,
     pub ring: Arc<KeyRing>,
     pub trail: Arc<Trail>,
+    /// The work of tasks, which outlives the requests that began it.
+    pub workers: TaskTracker,
     rates: ArcSwap<Rates>,
     verifier: Verifier,
     nonces: Nonces,
@@ -52,6 +56,7 @@ impl Gate {
     pub fn new(store: Store, ring: Arc<KeyRing>, host_secret: Option<Secret>) -> Arc<Self> {
         Arc::new(Self {
             trail: Trail::start(&store, &ring),
+            workers: TaskTracker::new(),
             rates: ArcSwap::from_pointee(Rates::new(Limits::default())),
             verifier: Verifier::new(&store, &ring, host_secret),
             nonces: Nonces::start(&store),

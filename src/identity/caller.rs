@@ -25,8 +25,15 @@ pub struct Presented {
     pub key: Option<String>,
     pub pin: Option<String>,
     pub bearer: Option<String>,
-    /// Set by the stdio transport alone.
-    pub bound: Option<Name>,
+    pub bound: Option<Bound>,
+}
+
+/// A principal that the operator bound to the process, out of any caller's reach.
+#[derive(Clone)]
+pub struct Bound {
+    pub principal: Name,
+    /// It is then no credential, and only names the one actor of v1 envelopes.
+    pub needs_envelope: bool,
 }
 
 /// How much proof an operation takes.

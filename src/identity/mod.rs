@@ -12,7 +12,7 @@ pub mod tenants;
 pub mod tokens;
 mod verifier;
 
-pub use caller::{Caller, Credential, Delegation, Need, Presented, Principal};
+pub use caller::{Bound, Caller, Credential, Delegation, Need, Presented, Principal};
 pub use nonces::Nonces;
 pub use tenants::Tenant;
 pub use verifier::{Audience, Verifier};

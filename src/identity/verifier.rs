@@ -138,7 +138,7 @@ impl Verifier {
                 if envelope.tenant().is_some_and(|named| named != tenant.as_str()) {
                     return Err(Fault::Tenant.into());
                 }
-                presented.bound.iter().try_for_each(|bound| envelope.check_actor(bound))?;
+                presented.bound.iter().try_for_each(|it| envelope.check_actor(&it.principal))?;
                 host.vouches(envelope, &audience.service)
             }
         }
@@ -156,7 +156,8 @@ impl Verifier {
         {
             return Ok(Credential::Token(token));
         }
-        Ok(presented.bound.clone().map_or(Credential::None, Credential::Stdio))
+        let bound = presented.bound.as_ref().filter(|bound| !bound.needs_envelope);
+        Ok(bound.map_or(Credential::None, |bound| Credential::Stdio(bound.principal.clone())))
     }
 
     async fn delegation(

@@ -22,6 +22,8 @@ impl Code {
     /// These two exist only in the legacy revisions.
     pub const NO_SUCH_RESOURCE: Self = Self(-32002);
     pub const URL_ELICITATION: Self = Self(-32042);
+    /// What SagaSmith's Hosts expect when they may not ask about a task.
+    pub const TASK_REFUSED: Self = Self(-32001);
     /// Ours, outside the range that JSON-RPC reserves.
     pub const REFUSED: Self = Self(-31000);
 

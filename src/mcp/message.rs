@@ -5,7 +5,8 @@ use serde_json::json;
 use super::{Code, Method, Mirrors, RpcError, Trace, Version, meta};
 use crate::json::{self, Bounds, Fields, Flaw, Members, Raw, RawValue};
 
-const TASKS: &str = "io.modelcontextprotocol/tasks";
+/// The name of the Tasks extension.
+pub const TASKS: &str = "io.modelcontextprotocol/tasks";
 const LOG_LEVELS: [&str; 8] =
     ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
@@ -86,10 +87,15 @@ impl Request {
         Self { name: tool.into(), arguments: Some(arguments), ..bare }
     }
 
+    /// Whether the client has declared the Tasks extension.
+    pub fn takes_tasks(&self) -> bool {
+        let declared = || Fields::of(self.capabilities.as_ref()?)?.read::<Fields>("extensions");
+        declared().is_some_and(|it| it.has(TASKS))
+    }
+
     /// The error for a request about a task from a client that has not declared the extension.
     pub fn lacking(&self) -> Option<RpcError> {
-        let declared = || Fields::of(self.capabilities.as_ref()?)?.read::<Fields>("extensions");
-        (self.method.is_about_a_task() && !declared().is_some_and(|it| it.has(TASKS))).then(|| {
+        (self.method.is_about_a_task() && !self.takes_tasks()).then(|| {
             RpcError::malformed(Code::MISSING_CAPABILITY, "Declare the Tasks extension.")
                 .with_data(json!({ "requiredCapabilities": { "extensions": { TASKS: {} } } }))
         })

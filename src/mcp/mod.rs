@@ -14,9 +14,9 @@ pub use error::{Code, RpcError};
 pub use format::{Accept, Format};
 pub use frame::{Frame, Response, event, line};
 pub use headers::{Mirrors, values};
-pub use message::{Body, Message, Rejected, Request, parse};
+pub use message::{Body, Message, Rejected, Request, TASKS, parse};
 pub use method::Method;
-pub use reply::{Reply, ServerInfo, ToolResult};
+pub use reply::{Reply, ResultType, ServerInfo, ToolResult};
 pub use trace::Trace;
 pub use version::Version;
 

@@ -13,6 +13,13 @@ pub struct ServerInfo {
     pub version: &'static str,
 }
 
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ResultType {
+    Complete,
+    Task,
+}
+
 /// One JSON-RPC response.
 pub struct Reply {
     pub status: StatusCode,
@@ -28,10 +35,21 @@ impl Reply {
         body: impl Serialize,
         meta: Option<impl Serialize>,
     ) -> Self {
+        Self::result_as(ResultType::Complete, id, version, server, body, meta)
+    }
+
+    pub fn result_as(
+        kind: ResultType,
+        id: &RawValue,
+        version: Version,
+        server: &ServerInfo,
+        body: impl Serialize,
+        meta: Option<impl Serialize>,
+    ) -> Self {
         #[derive(Serialize)]
         struct Complete<'a, B, M> {
             #[serde(rename = "resultType", skip_serializing_if = "Option::is_none")]
-            result_type: Option<&'static str>,
+            result_type: Option<ResultType>,
             #[serde(flatten)]
             body: B,
             #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
@@ -49,7 +67,7 @@ impl Reply {
 
         let server = version.is_modern().then_some(server);
         let meta = (server.is_some() || meta.is_some()).then_some(Meta { server, rest: meta });
-        let result = Complete { result_type: server.map(|_| "complete"), body, meta };
+        let result = Complete { result_type: server.map(|_| kind), body, meta };
         Self::write(StatusCode::OK, Some(id), "result", result)
     }
 

@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashSet,
-    env,
     net::{Ipv4Addr, SocketAddr},
     path::Path,
 };
@@ -11,6 +10,7 @@ use anyhow::{bail, ensure};
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::moving;
 use crate::{
     audit::Retention,
     files::read_text,
@@ -23,8 +23,6 @@ use crate::{
     },
 };
 
-const SAGASMITH_PATH_VARIABLE: &str = "SAGASMITH_DND_MCP_HTTP_PATH";
-
 /// The built-in services, and the first steps of the gateway's other paths.
 const RESERVED: [&str; 6] = ["worlds", "dnd", "account", "api", "t", "console"];
 
@@ -34,6 +32,7 @@ pub struct Config {
     pub limits: Limits,
     pub audit: Retention,
     pub files: ShelfSettings,
+    pub skills: dnd::Skills,
     pub upstreams: Vec<upstream::Settings>,
     pub bundles: Vec<upstream::BundleSettings>,
     pub issuers: Vec<tokens::Settings>,
@@ -46,6 +45,7 @@ struct File {
     limits: Limits,
     audit: Retention,
     files: Option<Spanned<ShelfSettings>>,
+    skills: dnd::Skills,
     upstream: Vec<Spanned<upstream::Settings>>,
     bundle: Vec<Spanned<upstream::BundleSettings>>,
     issuer: Vec<Spanned<tokens::Settings>>,
@@ -60,7 +60,7 @@ pub struct Server {
     /// Pages that may call MCP endpoints, beside the gateway's own.
     pub allowed_origins: Vec<String>,
     /// The service at `/mcp`.
-    pub default_service: DefaultService,
+    default_service: Option<DefaultService>,
     /// One more path of `dnd`, from SagaSmith's own setting.
     #[serde(skip)]
     pub dnd_path: Option<String>,
@@ -79,7 +79,7 @@ impl Default for Server {
             listen: (Ipv4Addr::LOCALHOST, 8767).into(),
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
-            default_service: DefaultService::Worlds,
+            default_service: None,
             dnd_path: None,
         }
     }
@@ -97,14 +97,21 @@ impl Config {
         {
             *named = path.with_file_name(&*named);
         }
-        if let Ok(path) = env::var(SAGASMITH_PATH_VARIABLE) {
-            config.server.give_to_dnd(path.trim().trim_end_matches('/'))?;
+        config.skills.folder =
+            moving::skills_folder().unwrap_or_else(|| path.with_file_name(&config.skills.folder));
+        match moving::variable(moving::PATH) {
+            Some(path) => config.server.give_to_dnd(path.trim_end_matches('/'))?,
+            None if moving::expects_http() => {
+                config.server.default_service.get_or_insert(DefaultService::Dnd);
+            }
+            None => {}
         }
         Ok(config)
     }
 
     fn read(source: &Source) -> Result<Self, LoadError> {
-        let File { server, limits, audit, files, upstream, bundle, issuer } = source.parse()?;
+        let File { server, limits, audit, files, skills, upstream, bundle, issuer } =
+            source.parse()?;
         let files =
             checked(source, Vec::from_iter(files), ShelfSettings::check)?.pop().unwrap_or_default();
         let mut services = HashSet::<(Tenant, Slug)>::new();
@@ -144,13 +151,13 @@ impl Config {
             );
             it.check()
         })?;
-        Ok(Self { server, limits, audit, files, upstreams, bundles, issuers })
+        Ok(Self { server, limits, audit, files, skills, upstreams, bundles, issuers })
     }
 
     pub(super) fn needs_a_restart_after(&self, before: &Self) -> bool {
         let fixed =
             |it: &Self| (it.server.listen, it.limits.connections(), it.limits.read_timeout());
-        fixed(self) != fixed(before) || self.files != before.files
+        fixed(self) != fixed(before) || self.files != before.files || self.skills != before.skills
     }
 }
 
@@ -170,8 +177,8 @@ fn checked<T>(
 impl Server {
     pub fn default_service(&self) -> &'static str {
         match self.default_service {
-            DefaultService::Worlds => worlds::SERVICE,
-            DefaultService::Dnd => dnd::SERVICE,
+            None | Some(DefaultService::Worlds) => worlds::SERVICE,
+            Some(DefaultService::Dnd) => dnd::SERVICE,
         }
     }
 
@@ -180,13 +187,14 @@ impl Server {
         let is_taken = ["/api/", "/t/", "/readyz/", "/worlds/", "/media/", "/join/"]
             .iter()
             .any(|taken| format!("{path}/").starts_with(taken));
+        let is_rooted = path.is_empty() || path.starts_with('/');
         match path {
-            "" | "/dnd/mcp" => {}
-            "/mcp" => self.default_service = DefaultService::Dnd,
-            _ if path.starts_with('/') && path.bytes().all(is_plain) && !is_taken => {
+            "/dnd/mcp" => {}
+            "/mcp" => self.default_service = Some(DefaultService::Dnd),
+            _ if is_rooted && path.bytes().all(is_plain) && !is_taken => {
                 self.dnd_path = Some(path.into());
             }
-            _ => bail!("{SAGASMITH_PATH_VARIABLE} must be a free path such as /mcp, not `{path}`"),
+            _ => bail!("{} must be a free path such as /mcp, not `{path}`", moving::PATH),
         }
         Ok(())
     }

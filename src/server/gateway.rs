@@ -1,11 +1,11 @@
 //! The gate, with the services behind it.
 
-use std::{env, sync::Arc};
+use std::{env, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use arc_swap::ArcSwap;
 
-use super::{Change, Config, Home, Wiring, reload::Watcher, upkeep};
+use super::{Change, Config, Home, Wiring, moving::Welcome, reload::Watcher, upkeep};
 use crate::{
     gate::{Endpoint, Gate, builtin::Builtin},
     identity::{
@@ -20,9 +20,13 @@ use crate::{
     },
 };
 
+/// How long the work of tasks may take to finish once the gateway stops.
+const LAST_WORK: Duration = Duration::from_secs(10);
+
 pub struct Gateway {
     pub home: Home,
     pub gate: Arc<Gate>,
+    pub welcome: Welcome,
     pub(super) shelf: Shelf,
     built_in: Vec<Endpoint>,
     /// Answers where another tenant has no such upstream.
@@ -53,12 +57,12 @@ impl Gateway {
                 store,
             )?)),
             gate.guard(Arc::new(Builtin::new(Accounts, store)?)),
-            gate.guard(Arc::new(Builtin::new(Dnd::default(), store)?)),
+            gate.guard(Arc::new(Builtin::new(Dnd::with_skills(config.skills.clone()), store)?)),
         ];
         let commons = Commons::new(store, &home.ring);
         let vacant = gate.guard(Arc::new(Relay::vacant(&commons)));
-        let gateway =
-            Self { home, gate, shelf, built_in, vacant, commons, wiring: ArcSwap::default() };
+        let (welcome, wiring) = <_>::default();
+        let gateway = Self { home, gate, welcome, shelf, built_in, vacant, commons, wiring };
         gateway.configure(config)?;
         Ok(gateway)
     }
@@ -107,9 +111,11 @@ impl Gateway {
         self.wiring().relays().for_each(|(_, _, relay)| relay.close());
     }
 
-    /// Ends the children, and stores the audit records that are still waiting.
+    /// Ends the children, lets tasks finish, and stores the audit records that are still waiting.
     pub async fn stop(&self) -> anyhow::Result<()> {
         self.commons.stop().await;
+        self.gate.workers.close();
+        tokio::time::timeout(LAST_WORK, self.gate.workers.wait()).await.ok();
         self.gate.trail.flush().await.context("the last audit records could not be stored")
     }
 

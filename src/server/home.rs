@@ -12,6 +12,7 @@ use anyhow::{Context, anyhow, ensure};
 use crate::{
     audit::{self, Entry},
     clock::Time,
+    gate::tasks,
     identity::{self, Tenant, tenants},
     keyring::KeyRing,
     refusal::{Kind, Refusal},
@@ -55,6 +56,7 @@ impl Home {
             worlds::MIGRATIONS,
             dnd::MIGRATIONS,
             upstream::MIGRATIONS,
+            tasks::MIGRATIONS,
         ];
         let store = Store::open(location(path, database_url)?, &parts).await;
         let home =

@@ -5,6 +5,7 @@ mod first_start;
 mod gateway;
 mod home;
 pub mod http;
+pub mod moving;
 pub mod policy_files;
 mod reload;
 pub mod stdio;

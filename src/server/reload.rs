@@ -115,7 +115,8 @@ fn reconfigure(gateway: &Gateway) -> bool {
     let applied = Config::load(&gateway.home.config_file()).and_then(|config| {
         if config.needs_a_restart_after(&gateway.wiring().config) {
             tracing::warn!(
-                "`listen`, `connections` and `read_timeout_seconds` change at the next start"
+                "`listen`, `connections`, `read_timeout_seconds`, `[files]` and `[skills]` change \
+                 at the next start"
             );
         }
         gateway.configure(config)

@@ -61,6 +61,7 @@ pub fn read<D: Domain>(
         spec: spec.clone(),
         common: typed(&Members(common))?,
         tool: (spec.parse)(&Members(own))?,
+        followed: None,
     })
 }
 

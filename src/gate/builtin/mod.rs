@@ -4,6 +4,8 @@
 //! does the rest: schemas, arguments, transactions, and the second check inside a write.
 
 mod arguments;
+mod job;
+mod long;
 pub mod resource;
 mod route;
 pub mod schema;
@@ -11,6 +13,7 @@ mod tool;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use job::{execute, stand, write};
 pub use resource::Resource;
 pub(crate) use route::routes;
 pub use route::{Route, Routed};
@@ -25,11 +28,9 @@ use super::{
     layers::Permitted,
 };
 use crate::{
-    clock::Time,
     identity::{
         Audience, Caller, Need,
         envelope::{Envelope, Fault},
-        keys,
     },
     json::{RawValue, to_raw_value},
     mcp::{Method, Request, ServerInfo},
@@ -54,6 +55,10 @@ pub struct About {
 pub trait Domain: Sized + Send + Sync + 'static {
     const ABOUT: About;
     const RESOURCES: &'static [Resource] = &[];
+    /// Where it is not JSON, a resource's operation gives a string.
+    const RESOURCE_TYPE: &'static str = resource::JSON;
+    /// Whether any tool [is long](Tool::is_long). It needs [`Self::idempotency_key`].
+    const RUNS_TASKS: bool = false;
     /// See [`Tool::COMMON_ON_REST`].
     const COMMON_ON_REST: &'static [&'static str] = &[];
 
@@ -90,6 +95,10 @@ pub trait Domain: Sized + Send + Sync + 'static {
 
     fn check_arguments(_: &RawValue) -> Result<(), Refusal> {
         Ok(())
+    }
+
+    fn idempotency_key(_: &ToolCall<Self>) -> Option<&str> {
+        None
     }
 
     /// Overwrites identity arguments from the credential.
@@ -154,6 +163,8 @@ impl<D: Domain> Builtin<D> {
                 instructions,
                 tools: to_raw_value(&listed)?,
                 resources: D::RESOURCES,
+                resource_type: D::RESOURCE_TYPE,
+                runs_tasks: D::RUNS_TASKS,
                 routes,
                 policy_cases: D::ABOUT.policy_cases,
             }),
@@ -215,7 +226,9 @@ impl<D: Domain> Backend for Builtin<D> {
     }
 
     fn need(&self, docket: &Docket) -> Need {
-        self.spec(docket).map_or(Need::Nothing, |spec| spec.need)
+        let other =
+            if docket.request.method.is_about_a_task() { Need::Read } else { Need::Nothing };
+        self.spec(docket).map_or(other, |spec| spec.need)
     }
 
     async fn read(&self, docket: &Arc<Docket>, caller: &Caller) -> Result<Self::Call, Refusal> {
@@ -224,6 +237,7 @@ impl<D: Domain> Backend for Builtin<D> {
         let Request { method, name, arguments: sent, .. } = &docket.request;
         let mut call = match method {
             Method::ReadResource => self.read_uri(name)?,
+            _ if method.is_about_a_task() => Box::pin(self.read_follow_up(docket, caller)).await?,
             _ => arguments::read(self.spec(docket).ok_or_else(unknown)?, sent.as_deref())?,
         };
         D::impose_identity(&mut call, caller);
@@ -241,7 +255,9 @@ impl<D: Domain> Backend for Builtin<D> {
     ) -> Result<(Standing, D::Scope), Refusal> {
         let load = || {
             let (domain, caller, call) = (self.domain.clone(), caller.clone(), call.clone());
-            move |db: &mut Db| domain.resolve(db, &caller, &call).map(Some)
+            move |db: &mut Db| {
+                stand(&*domain, db, &caller, &call, call.followed.as_deref()).map(Some)
+            }
         };
         let resolved = match caller.key().filter(|_| D::standing_follows_key(caller, call)) {
             Some(key) => self.standings.get(key.id, load).await?,
@@ -254,6 +270,9 @@ impl<D: Domain> Backend for Builtin<D> {
         self: &Arc<Self>,
         job: Permitted<Self::Call, D::Scope>,
     ) -> Result<Outcome, Refusal> {
+        if D::RUNS_TASKS && long::concerns_a_task(&job) {
+            return Box::pin(self.run_task(job)).await;
+        }
         let domain = self.domain.clone();
         let data = match job.permit.call().access() {
             Access::Read => self.store.read(move |db| execute(&*domain, db, job)).await,
@@ -262,34 +281,4 @@ impl<D: Domain> Backend for Builtin<D> {
         };
         data.map(Outcome::Data)
     }
-}
-
-type Job<D> = Permitted<Arc<ToolCall<D>>, <D as Domain>::Scope>;
-
-/// The key, the role and the phase may all have moved while the write waited its turn.
-fn write<D: Domain>(domain: &D, db: &mut Db, job: Job<D>) -> Result<Data, Refusal> {
-    if let Some(key) = job.caller.key() {
-        keys::confirm(db, key.id)?;
-    }
-    let (standing, scope) = domain.resolve(db, &job.caller, job.permit.call())?;
-    let job = job.renew(standing, scope)?;
-    let docket = job.docket.clone();
-    let data = execute(domain, db, job)?;
-    docket.record_with(db)?;
-    Ok(data)
-}
-
-fn execute<D: Domain>(domain: &D, db: &mut Db, job: Job<D>) -> Result<Data, Refusal> {
-    let Permitted { docket, caller, permit, scope } = job;
-    D::run(&mut Context {
-        domain,
-        db,
-        docket: &docket,
-        caller: &caller,
-        permit: &permit,
-        scope,
-        now: Time::now(),
-        delivery: <_>::default(),
-        picture: None,
-    })
 }

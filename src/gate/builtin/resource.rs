@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-pub const MEDIA_TYPE: &str = "application/json";
+pub const JSON: &str = "application/json";
 
 pub struct Resource {
     /// Each `{name}` in it is a whole step of the path, and an argument of the operation.
@@ -17,10 +17,10 @@ impl Resource {
         self.uri.contains('{')
     }
 
-    pub fn listing(&self) -> Value {
+    pub fn listing(&self, media_type: &str) -> Value {
         let Self { uri, name, description, .. } = self;
         let key = if self.is_template() { "uriTemplate" } else { "uri" };
-        json!({ key: uri, "name": name, "description": description, "mimeType": MEDIA_TYPE })
+        json!({ key: uri, "name": name, "description": description, "mimeType": media_type })
     }
 
     /// `None` if `uri` is not of this resource.

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::{Domain, arguments, schema};
 use crate::{
     clock::Time,
-    gate::{Data, Delivery, Docket},
+    gate::{Data, Delivery, Docket, tasks::Task},
     identity::{Caller, Need},
     json::{Members, Raw, to_raw_value},
     policy::{self, Permit, ToolWords},
@@ -43,6 +43,11 @@ pub trait Tool: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'stati
 
     fn access(&self) -> Access {
         if Self::HINTS.read_only_hint { Access::Read } else { Access::Write }
+    }
+
+    /// Whether this write becomes a task, for a client that takes them. See [`Domain::RUNS_TASKS`].
+    fn is_long(&self) -> bool {
+        false
     }
 
     fn aim(&self) -> <Self::Domain as Domain>::Aim {
@@ -184,6 +189,8 @@ pub struct ToolCall<D: Domain> {
     pub spec: Arc<Spec<D>>,
     pub common: D::Common,
     pub(super) tool: Box<dyn AnyTool<D>>,
+    /// The task that this call once made, if the request is about that task.
+    pub(super) followed: Option<Box<Task>>,
 }
 
 impl<D: Domain> ToolCall<D> {
@@ -233,6 +240,7 @@ impl<D: Domain> policy::Call for ToolCall<D> {
 pub(super) trait AnyTool<D: Domain>: Send + Sync {
     fn action(&self) -> Option<&'static str>;
     fn access(&self) -> Access;
+    fn is_long(&self) -> bool;
     fn aim(&self) -> D::Aim;
     fn to_value(&self) -> serde_json::Result<Value>;
     fn run(&self, context: &mut Context<D>) -> Result<Raw, Refusal>;
@@ -245,6 +253,10 @@ impl<T: Tool> AnyTool<T::Domain> for T {
 
     fn access(&self) -> Access {
         Tool::access(self)
+    }
+
+    fn is_long(&self) -> bool {
+        Tool::is_long(self)
     }
 
     fn aim(&self) -> <T::Domain as Domain>::Aim {

@@ -21,8 +21,9 @@ impl Step<Admitted> for Describe {
         next: &impl Next<Admitted>,
     ) -> Result<Outcome, Refusal> {
         let docket = &admitted.0.docket;
-        let is_call = matches!(docket.request.method, Method::CallTool | Method::ReadResource);
-        if is_call || docket.profile.fixed.is_none() {
+        let method = docket.request.method;
+        let is_call = matches!(method, Method::CallTool | Method::ReadResource);
+        if is_call || method.is_about_a_task() || docket.profile.fixed.is_none() {
             return next.run(admitted).await;
         }
         docket.notes().rule = Some("open to all".into());

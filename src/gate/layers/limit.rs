@@ -42,7 +42,8 @@ impl<C: Call + Send, S: Send> Step<Permitted<C, S>> for Throttle {
     async fn run(&self, job: Self::Out, next: &impl Next<Self::Out>) -> Result<Outcome, Refusal> {
         // A task's poll or a completion is judged as its tool or prompt, and is no call of it.
         let (request, is_built_in) = (&job.docket.request, job.docket.profile.fixed.is_some());
-        let is_call = is_built_in || matches!(request.method, Method::CallTool | Method::GetPrompt);
+        let is_call = matches!(request.method, Method::CallTool | Method::GetPrompt)
+            || (is_built_in && !request.method.is_about_a_task());
         let name = if is_built_in { job.permit.call().name() } else { &request.name };
         if let Some((rate, rule)) = job.permit.rate().filter(|_| is_call) {
             let charged = job.docket.rates.charge_tool(&job.docket, &job.caller, name, rate);

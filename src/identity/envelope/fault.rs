@@ -29,6 +29,13 @@ pub enum Fault {
     Audience(String),
     #[error("`{0:.128}` is not among its `allowed_operations`")]
     Operation(String),
+    #[error("for a task, its `allowed_operations` must be `{0:.128}` alone")]
+    OneOperation(String),
+    #[error(
+        "its owner, acting Host, character, campaign, room turn and base revision must be those \
+         of the call that made the task"
+    )]
+    TaskTerms,
     #[error("its `tenant_id` must be empty, or the tenant in the path")]
     Tenant,
     #[error("its `actor_principal` is not the principal of this call")]

@@ -17,10 +17,29 @@ pub fn host(headers: &HeaderMap) -> &str {
     headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default()
 }
 
+fn authority(headers: &HeaderMap) -> Option<Authority> {
+    host(headers).parse().ok().filter(|_| !host(headers).contains('@'))
+}
+
+/// Whether a program on this machine sent it, and not a web page or a proxy on another's behalf.
+pub fn is_local(headers: &HeaderMap, peer: IpAddr) -> bool {
+    let is_loopback = |name: &str| {
+        name.eq_ignore_ascii_case("localhost")
+            || name.trim_matches(['[', ']']).parse().is_ok_and(|it: IpAddr| it.is_loopback())
+    };
+    let tells_of_another = |name: &str| {
+        ["origin", "forwarded", "via", "x-real-ip"].contains(&name)
+            || name.starts_with("x-forwarded-")
+    };
+    peer.is_loopback()
+        && authority(headers).is_some_and(|it| is_loopback(it.host()))
+        && !headers.keys().any(|name| tells_of_another(name.as_str()))
+}
+
 /// DNS rebinding needs a name that the attacker owns, so an address is always safe.
 pub fn check_host(gateway: &Gateway, headers: &HeaderMap) -> Result<(), Refusal> {
     let sent = host(headers);
-    let authority = sent.parse::<Authority>().ok().filter(|_| !sent.contains('@'));
+    let authority = authority(headers);
     let name = authority.as_ref().map_or("", Authority::host);
     let is_listed =
         |allowed: &String| [name, sent].iter().any(|it| it.eq_ignore_ascii_case(allowed));

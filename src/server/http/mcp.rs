@@ -71,8 +71,11 @@ impl Head<'_> {
             }
         };
         let origin = (!endpoint.relays()).then(|| pages::origin(self.parts));
-        let arrival =
+        let mut arrival =
             Arrival { address: Some(address), origin, ..request::arrival(tenant, headers)? };
+        let bound = gateway.welcome.bound.as_ref().filter(|_| place.is_default_dnd());
+        arrival.presented.bound =
+            bound.filter(|it| it.needs_envelope || guard::is_local(headers, address)).cloned();
         Ok(match endpoint.relays() {
             true => self.relay(endpoint, arrival, session, body).await,
             false => self.whole(

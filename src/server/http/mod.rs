@@ -48,10 +48,13 @@ impl Site {
     /// MCP endpoints come and go with the configuration, so they are not among the router's paths.
     async fn answer(&self, request: http::Request<Incoming>, address: IpAddr) -> Response {
         let (mut parts, body) = request.into_parts();
-        if let Err(refusal) = guard::check_host(&self.gateway, &parts.headers) {
+        let place = Place::of(&self.gateway, parts.uri.path());
+        let has_any_name =
+            self.gateway.welcome.has_any_name && place.as_ref().is_some_and(Place::is_default_dnd);
+        if !has_any_name && let Err(refusal) = guard::check_host(&self.gateway, &parts.headers) {
             return response::rest_refusal(&refusal);
         }
-        if let Some(place) = Place::of(&self.gateway, parts.uri.path()) {
+        if let Some(place) = place {
             return mcp::handle(&self.gateway, place, &parts, body, address).await;
         }
         parts.extensions.insert(request::Peer(address));

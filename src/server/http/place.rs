@@ -33,6 +33,11 @@ impl<'a> Place<'a> {
         Some(Self { tenant, service })
     }
 
+    /// Whether it is `dnd` of the default tenant, which SagaSmith's own settings speak of.
+    pub fn is_default_dnd(&self) -> bool {
+        self.service == dnd::SERVICE && self.tenant.is_none()
+    }
+
     pub fn find(&self, gateway: &Shared) -> Result<(Tenant, Endpoint), Refusal> {
         let (tenant, service) = (request::tenant(self.tenant)?, self.service);
         let missing = || Kind::NotFound.because(format!("There is no service `{service:.100}`."));
