@@ -9,6 +9,7 @@ const HOST: &str = "SAGASMITH_DND_MCP_HTTP_HOST";
 const PORT: &str = "SAGASMITH_DND_MCP_HTTP_PORT";
 const PATH: &str = "SAGASMITH_DND_MCP_HTTP_PATH";
 const BOUND: &str = "SAGASMITH_DND_MCP_BOUND_PRINCIPAL_ID";
+const SKILLS: &str = "SAGASMITH_DND_SKILLS_DIR";
 const SECRET: &str = "SAGASMITH_AUTH_CONTEXT_SECRET";
 const WHO: &str = "server_capabilities";
 
@@ -77,9 +78,13 @@ fn a_bound_principal_is_served_over_http_only_to_programs_on_this_machine() {
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
     let http = (TRANSPORT, "streamable-http");
     set(&mut home, &[http, (HOST, "localhost"), (PORT, &port), (BOUND, "user:ada")]);
+    let skill = home.write("old/SKILL.md", "# Ours");
+    home.variables.push((SKILLS, skill.parent().unwrap().display().to_string()));
     let (_server, client) = serve(&home, "serve");
     assert_eq!(client.url, format!("http://127.0.0.1:{port}/mcp"));
     assert_eq!(over_http(&client), "user:ada");
+    let read = json!({ "kind": "skill", "action": "read", "identifier": "dnd.root" });
+    assert_eq!(client.call("skill_query", read).data()["result"], "# Ours");
     for stranger in [
         client.with("x-forwarded-for", "192.0.2.7"),
         client.with("host", "lore.example"),

@@ -6,7 +6,10 @@ use serde_json::{Map, Value};
 
 use super::{folder::OWN_SKILL, query::SkillQuery};
 use crate::{
-    gate::builtin::{Context, Hints, Tool},
+    gate::{
+        Arrival,
+        builtin::{Context, Hints, Tool},
+    },
     mcp::{TASKS, Version},
     refusal::Refusal,
     services::dnd::{Dnd, SERVICE, SYSTEM, character::CharacterType},
@@ -69,10 +72,15 @@ impl Tool for ServerCapabilities {
     const HINTS: Hints = Hints::READS;
 
     fn run(&self, context: &mut Context<Dnd>) -> Result<Capabilities, Refusal> {
+        let transport = match &*context.docket.arrival {
+            Arrival { address: Some(_), .. } => "streamable-http",
+            Arrival { outlet: Some(_), .. } => "stdio",
+            _ => "command line",
+        };
         Ok(Capabilities {
             contract_version: Version::Modern.as_str(),
             protocol_versions: Version::ALL.iter().map(|version| version.as_str()).collect(),
-            transport: context.docket.arrival.address.map_or("stdio", |_| "streamable-http"),
+            transport,
             state_owner: env!("CARGO_PKG_NAME"),
             server_version: env!("CARGO_PKG_VERSION"),
             zero_knowledge_bootstrap: Bootstrap {
