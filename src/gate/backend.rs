@@ -10,6 +10,7 @@ use super::{
     builtin::{Resource, Route},
     dialect::Dialect,
     layers::Permitted,
+    tasks::Report,
 };
 use crate::{
     identity::{
@@ -78,6 +79,9 @@ pub struct Fixed {
     /// The array of `tools/list`.
     pub tools: Raw,
     pub resources: &'static [Resource],
+    /// The media type of every resource.
+    pub resource_type: &'static str,
+    pub runs_tasks: bool,
     pub routes: Vec<Arc<Route>>,
     /// The test cases of the built-in policy.
     pub policy_cases: &'static str,
@@ -87,6 +91,7 @@ pub enum Outcome {
     /// There is nothing to answer, or the answer is [`Fixed`].
     Done,
     Data(Data),
+    Task(Box<Report>),
     /// An answer that is whole already.
     Relayed(Reply),
     /// Work that outlasts the deadline. It speaks through [`Docket::say`] until it ends.
@@ -105,6 +110,8 @@ pub struct Data {
     pub committed_revision: Option<i64>,
     pub receipt: Option<Raw>,
     pub delivery: Delivery,
+    /// A PNG, which MCP shows after the text.
+    pub picture: Option<Vec<u8>>,
 }
 
 /// What REST says about a result, beside its body.
@@ -120,7 +127,7 @@ pub struct Delivery {
 
 impl From<Raw> for Data {
     fn from(json: Raw) -> Self {
-        let (revision, committed_revision, receipt, delivery) = <_>::default();
-        Self { json, revision, committed_revision, receipt, delivery }
+        let (revision, committed_revision, receipt, delivery, picture) = <_>::default();
+        Self { json, revision, committed_revision, receipt, delivery, picture }
     }
 }

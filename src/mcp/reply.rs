@@ -1,5 +1,6 @@
 //! Results and errors, as bytes.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use http::StatusCode;
 use serde::Serialize;
 
@@ -10,6 +11,13 @@ use crate::json::RawValue;
 pub struct ServerInfo {
     pub name: String,
     pub version: &'static str,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ResultType {
+    Complete,
+    Task,
 }
 
 /// One JSON-RPC response.
@@ -27,10 +35,21 @@ impl Reply {
         body: impl Serialize,
         meta: Option<impl Serialize>,
     ) -> Self {
+        Self::result_as(ResultType::Complete, id, version, server, body, meta)
+    }
+
+    pub fn result_as(
+        kind: ResultType,
+        id: &RawValue,
+        version: Version,
+        server: &ServerInfo,
+        body: impl Serialize,
+        meta: Option<impl Serialize>,
+    ) -> Self {
         #[derive(Serialize)]
         struct Complete<'a, B, M> {
             #[serde(rename = "resultType", skip_serializing_if = "Option::is_none")]
-            result_type: Option<&'static str>,
+            result_type: Option<ResultType>,
             #[serde(flatten)]
             body: B,
             #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
@@ -48,7 +67,7 @@ impl Reply {
 
         let server = version.is_modern().then_some(server);
         let meta = (server.is_some() || meta.is_some()).then_some(Meta { server, rest: meta });
-        let result = Complete { result_type: server.map(|_| "complete"), body, meta };
+        let result = Complete { result_type: server.map(|_| kind), body, meta };
         Self::write(StatusCode::OK, Some(id), "result", result)
     }
 
@@ -76,14 +95,27 @@ impl Reply {
     }
 }
 
-/// A tool's result with one text block, whose own `_meta` is `M`.
+/// A tool's result with one text block, whose own `_meta` is `M`, and perhaps a picture.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolResult<'a, M> {
-    content: [TextBlock<'a, M>; 1],
+    content: Content<'a, M>,
     #[serde(skip_serializing_if = "Option::is_none")]
     structured_content: Option<&'a RawValue>,
     is_error: bool,
+}
+
+#[derive(Serialize)]
+struct Content<'a, M>(
+    TextBlock<'a, M>,
+    #[serde(skip_serializing_if = "Option::is_none")] Option<ImageBlock>,
+);
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "image", rename_all = "camelCase")]
+struct ImageBlock {
+    data: String,
+    mime_type: &'static str,
 }
 
 #[derive(Serialize)]
@@ -96,14 +128,20 @@ struct TextBlock<'a, M> {
 
 impl<'a, M> ToolResult<'a, M> {
     pub fn success(data: &'a RawValue, meta: Option<M>) -> Self {
-        let content = [TextBlock { text: data.get(), meta }];
+        let content = Content(TextBlock { text: data.get(), meta }, None);
         Self { content, structured_content: Some(data), is_error: false }
+    }
+
+    pub fn with_picture(mut self, png: Option<&[u8]>) -> Self {
+        let block = |png| ImageBlock { data: STANDARD.encode(png), mime_type: "image/png" };
+        self.content.1 = png.map(block);
+        self
     }
 }
 
 impl<'a> ToolResult<'a, ()> {
     pub fn failure(message: &'a str, data: Option<&'a RawValue>) -> Self {
-        let content = [TextBlock { text: message, meta: None }];
+        let content = Content(TextBlock { text: message, meta: None }, None);
         Self { content, structured_content: data, is_error: true }
     }
 }
