@@ -9,6 +9,8 @@ mod chronicle;
 mod exposures;
 mod library;
 mod paging;
+#[allow(dead_code)]
+mod picture;
 mod resolve;
 mod retries;
 mod rules;
