@@ -1,8 +1,17 @@
 //! What happened at a table: events, NPC conversations and snapshots.
 
-use super::Dnd;
-use crate::gate::builtin::Spec;
+mod conversation;
+mod event;
+mod kept;
+mod line;
+pub mod log;
+mod recap;
+mod snapshot;
+mod tools;
 
-pub fn tools() -> Vec<Spec<Dnd>> {
-    vec![]
-}
+#[allow(unused_imports)]
+pub use self::{
+    conversation::conversation_is_open,
+    event::{Audience, Event, NewEvent},
+    tools::{all as tools, lift_key},
+};
