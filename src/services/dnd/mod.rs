@@ -10,6 +10,8 @@ mod exposures;
 mod library;
 mod markdown;
 mod paging;
+#[allow(dead_code)]
+mod picture;
 mod resolve;
 mod retries;
 mod rules;
