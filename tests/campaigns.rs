@@ -319,7 +319,7 @@ fn an_exposure_advises_and_is_bound_to_whoever_opened_it() {
     let found = with(PLAYER, json!({ "action": "search" })).data();
     assert_eq!(
         each(&found["matches"], "tool_id"),
-        ["campaign_create", "character_query", "dnd_dice_roll"]
+        ["campaign_create", "character_query", "dnd_dice_roll", "module_query"]
     );
     assert_eq!(
         with(PLAYER, json!({ "action": "set", "add_tool_ids": ["access_grant"] })).data()["changed"],

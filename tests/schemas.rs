@@ -20,7 +20,7 @@ fn assert_no_bare_booleans(schema: &Value) {
 #[test]
 fn every_schema_has_the_plain_form_that_hosts_need() {
     let gateway = Gateway::new();
-    for (path, count) in [("/mcp", 18), ("/dnd/mcp", 10)] {
+    for (path, count) in [("/mcp", 18), ("/dnd/mcp", 15)] {
         let tools = tools(&gateway.client(path));
         assert!(tools.len() == count && each(&json!(tools), "name").is_sorted());
         assert!(json!(tools).to_string().len() < 100_000, "every client reads all of {path}");

@@ -47,7 +47,7 @@ pub struct Entry<'a> {
     pub address: Option<IpAddr>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace_id: Option<&'a str>,
-    /// What an operator's command changed.
+    /// What an operator's command changed, or the task that a request is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<&'a str>,
     /// How many like decisions this one record stands for.

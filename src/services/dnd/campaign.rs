@@ -6,8 +6,9 @@ use strum::{AsRefStr, EnumString};
 use uuid::Uuid;
 
 use super::rules::{
-    sheet::Edition,
+    dice::Dice,
     stream::{ALGORITHM, Stream},
+    words::Edition,
 };
 use crate::{
     clock::Time,
@@ -61,7 +62,7 @@ pub struct Advancement {
     pub mode: AdvancementMode,
 }
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AdvancementMode {
     #[default]
@@ -74,11 +75,17 @@ pub enum AdvancementMode {
 pub struct StreamReceipt {
     algorithm: String,
     seed_fingerprint: String,
+    #[serde(flatten)]
+    pub draws: Draws,
+    idempotency_key: String,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Draws {
     position_before: i64,
     position_after: i64,
     draw_count: i64,
     operation: String,
-    idempotency_key: String,
 }
 
 impl FromRow for Campaign {
@@ -144,28 +151,46 @@ impl Campaign {
         .map(drop)
     }
 
-    /// Lends the random stream to `roll`. There is a receipt if it drew anything.
-    pub fn draw<T>(
-        &mut self,
-        ring: &KeyRing,
-        (operation, idempotency_key): (&str, &str),
-        roll: impl FnOnce(&mut Stream) -> T,
-    ) -> Result<(T, Option<StreamReceipt>), Refusal> {
+    /// For an argument that may only repeat it.
+    pub fn check_edition(
+        &self,
+        argument: &str,
+        named: Option<Edition>,
+    ) -> Result<Edition, Refusal> {
+        match named.is_none_or(|named| named == self.settings.edition) {
+            true => Ok(self.settings.edition),
+            false => Err(Refusal::invalid(
+                argument,
+                format!("`{argument}` is not the campaign's edition."),
+            )),
+        }
+    }
+
+    pub fn dice(&self, ring: &KeyRing) -> Result<Dice, Refusal> {
         let seed = ring.unseal(self.id.as_bytes(), &self.sealed_seed);
         let seed = seed.ok_or_else(|| Refusal::internal("a campaign's seed does not open"))?;
-        let (mut stream, before) = (Stream::new(seed, self.position), self.position);
-        let rolled = roll(&mut stream);
-        self.position = stream.position();
+        Ok(Dice::new(Stream::new(seed, self.position)))
+    }
+
+    /// Takes the stream's new position. There is a receipt if anything was drawn.
+    pub fn follow(
+        &mut self,
+        stream: &Stream,
+        operation: &str,
+        idempotency_key: &str,
+    ) -> Option<StreamReceipt> {
+        let before = std::mem::replace(&mut self.position, stream.position());
         let receipt = (self.position > before).then(|| StreamReceipt {
             algorithm: ALGORITHM.into(),
             seed_fingerprint: stream.fingerprint(),
-            position_before: before,
-            position_after: self.position,
-            draw_count: self.position - before,
-            operation: operation.into(),
+            draws: Draws {
+                position_before: before,
+                position_after: self.position,
+                draw_count: self.position - before,
+                operation: operation.into(),
+            },
             idempotency_key: idempotency_key.into(),
-        });
-        self.last_receipt = receipt.clone().or(self.last_receipt.take());
-        Ok((rolled, receipt))
+        })?;
+        Some(self.last_receipt.insert(receipt).clone())
     }
 }

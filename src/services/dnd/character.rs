@@ -1,15 +1,15 @@
 //! Characters, and how much of one each member sees.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value};
-use strum::{AsRefStr, EnumString};
 use uuid::Uuid;
 
+pub use super::rules::game::CharacterType;
 use super::{
     SYSTEM,
     access::Seat,
-    rules::{derived::Derived, sheet::Sheet},
+    rules::{derived::Derived, sheet::Sheet, words::find},
 };
 use crate::{
     refusal::{Kind, Refusal},
@@ -18,18 +18,17 @@ use crate::{
 
 const COLUMNS: &str = "id, campaign, character_type, name, player_name, summary, revision";
 
+const MOST_CHARACTERS: i64 = 2000;
+const MOST_SHEET_BYTES: usize = 2 << 20;
+
 pub type Notes = Map<String, Value>;
 
-#[derive(
-    Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, AsRefStr, EnumString,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum CharacterType {
-    #[default]
-    Pc,
-    Npc,
-    Monster,
+impl std::str::FromStr for CharacterType {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        find(text)
+    }
 }
 
 stored_as_text!(CharacterType);
@@ -85,15 +84,31 @@ impl FromRow for Card {
 
 impl Card {
     pub fn insert(&self, db: &mut Db, sheet: &Sheet, notes: &Notes) -> Result<(), Refusal> {
+        let sql = "SELECT COUNT(*) FROM characters WHERE campaign = ?1";
+        if db.number(sql, &[&self.campaign_id])? >= MOST_CHARACTERS {
+            let message = format!("A campaign has at most {MOST_CHARACTERS} characters.");
+            return Err(Kind::TooLarge.because(message));
+        }
         let Self { id, campaign_id, character_type, name, player_name, summary, revision, .. } =
             self;
-        let (sheet, notes) = (&Json(sheet), &Json(notes));
+        let (affected, sheet, notes) = (&!sheet.effects.is_empty(), &Json(sheet), &Json(notes));
         let added = db.execute(
             &format!(
-                "INSERT INTO characters ({COLUMNS}, sheet, notes)
-                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO NOTHING"
+                "INSERT INTO characters ({COLUMNS}, sheet, notes, has_effects)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO NOTHING"
             ),
-            &[id, campaign_id, character_type, name, player_name, summary, revision, sheet, notes],
+            &[
+                id,
+                campaign_id,
+                character_type,
+                name,
+                player_name,
+                summary,
+                revision,
+                sheet,
+                notes,
+                affected,
+            ],
         )?;
         match added {
             0 => Err(Kind::IdConflict.because(format!("`{name}` is in this campaign already."))),
@@ -145,6 +160,22 @@ pub fn get(db: &mut Db, seat: &Seat, id: Uuid) -> Result<Character, Refusal> {
     }
     let private = || Private { template_id: None, derived: Derived::from(&sheet), sheet, notes };
     Ok(Character { card: card.shown_at(seat), private: seat.sees_private(id).then(private) })
+}
+
+/// Stores it as the character's next revision.
+pub fn save_sheet(db: &mut Db, id: Uuid, sheet: &Sheet) -> Result<(), Refusal> {
+    let (text, has_effects) = (Json(sheet).text()?, !sheet.effects.is_empty());
+    if text.len() > MOST_SHEET_BYTES {
+        let message = format!("That would take a sheet past {MOST_SHEET_BYTES} bytes.");
+        return Err(Kind::TooLarge.because(message));
+    }
+    let sql = "UPDATE characters SET sheet = ?2, has_effects = ?3, revision = revision + 1
+               WHERE id = ?1";
+    Ok(db.execute(sql, &[&id, &text, &has_effects]).map(drop)?)
+}
+
+pub fn save_notes(db: &mut Db, id: Uuid, notes: &Notes) -> Result<(), StoreError> {
+    db.execute("UPDATE characters SET notes = ?2 WHERE id = ?1", &[&id, &Json(notes)]).map(drop)
 }
 
 pub fn not_found(id: impl std::fmt::Display) -> Refusal {

@@ -6,28 +6,32 @@ mod binding;
 mod campaign;
 mod character;
 mod chronicle;
+mod commit;
 mod exposures;
 mod library;
 mod markdown;
 mod paging;
-#[allow(dead_code)]
 mod picture;
+mod resolutions;
 mod resolve;
 mod retries;
 mod rules;
 mod service;
 mod shapes;
+mod sight;
+mod table;
 mod tools;
 mod view;
 
 use arguments::{CAMPAIGN_REVISION, REVISION};
 use binding::Binding;
 use serde_json::{Map, Value};
+pub use service::Skills;
 
 use crate::{
     gate::{
         Data,
-        builtin::{About, Context, Domain, Spec, ToolCall},
+        builtin::{About, Context, Domain, Resource, Spec, ToolCall},
         dialect::Dialect,
     },
     identity::{
@@ -58,6 +62,7 @@ pub struct Dnd {
     /// The name and description of each tool, by name.
     catalog: Vec<(&'static str, String)>,
     exposures: exposures::Exposures,
+    skills: Skills,
 }
 
 impl Default for Dnd {
@@ -65,7 +70,7 @@ impl Default for Dnd {
         let described = Self::tools().into_iter().map(|spec| (spec.name, spec.description));
         let mut catalog: Vec<_> = described.collect();
         catalog.sort();
-        Self { catalog, exposures: <_>::default() }
+        Self { catalog, exposures: <_>::default(), skills: <_>::default() }
     }
 }
 
@@ -85,6 +90,9 @@ impl Domain for Dnd {
         policy: include_str!("../../../policies/dnd.toml"),
         policy_cases: include_str!("../../../policies/dnd.test.toml"),
     };
+    const RESOURCES: &[Resource] = service::RESOURCES;
+    const RESOURCE_TYPE: &str = "text/markdown";
+    const RUNS_TASKS: bool = true;
 
     type Common = arguments::Common;
     type Aim = arguments::Aim;
@@ -93,6 +101,10 @@ impl Domain for Dnd {
     fn tools() -> Vec<Spec<Self>> {
         let parts = [tools::all(), library::tools(), chronicle::tools(), service::tools()];
         parts.into_iter().flatten().collect()
+    }
+
+    fn unlisted() -> Vec<Spec<Self>> {
+        service::operations()
     }
 
     /// What SagaSmith's Agent reads to decide how to call a tool.
@@ -111,8 +123,13 @@ impl Domain for Dnd {
         arguments::check_limits(arguments)
     }
 
+    fn idempotency_key(call: &ToolCall<Self>) -> Option<&str> {
+        call.common.idempotency_key.as_deref()
+    }
+
     fn impose_identity(call: &mut ToolCall<Self>, caller: &Caller) {
         arguments::impose_identity(call, caller);
+        chronicle::lift_key(call);
     }
 
     fn check_bindings(call: &ToolCall<Self>, envelope: &Envelope) -> Result<(), Fault> {

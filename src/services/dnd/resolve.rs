@@ -38,6 +38,12 @@ impl Scope {
         self.seat.as_ref().ok_or_else(not_a_member)
     }
 
+    /// For what shows or changes hidden state, even to a DM who asked for a player's view.
+    pub fn dm(&self) -> Result<&Seat, Refusal> {
+        let (seat, message) = (self.seat()?, "Only a DM may do that. Ask one to.");
+        seat.sees_all.then_some(seat).ok_or_else(|| Kind::Forbidden.because(message).by("dm only"))
+    }
+
     pub fn campaign_to_change(&mut self) -> Result<&mut Campaign, Refusal> {
         self.seat.as_mut().map(|seat| &mut seat.campaign).ok_or_else(not_a_member)
     }
@@ -49,7 +55,8 @@ pub fn resolve(
     caller: &Caller,
     call: &ToolCall<Dnd>,
 ) -> Result<(Standing, Scope), Refusal> {
-    let (principal, aim) = (caller.principal().ok_or_else(not_a_member)?.clone(), call.aim());
+    // Only resources are read with no credential, and no member has an empty name.
+    let (principal, aim) = (caller.principal().cloned().unwrap_or_default(), call.aim());
     let campaign = campaign(dnd, db, caller, &aim.subject)?;
     let slot = Slot::of(call, &caller.tenant, &principal, campaign);
     let stored = slot.map(|slot| slot.load(db)).transpose()?.flatten();

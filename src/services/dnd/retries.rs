@@ -29,13 +29,14 @@ pub struct Stored {
     fingerprint: Digest,
     revision: Option<i64>,
     reply: String,
+    branch: Option<Uuid>,
     rights: Option<Membership>,
 }
 
 impl FromRow for Stored {
     fn from_row(row: &mut Row) -> Result<Self, StoreError> {
-        let ((campaign, phase, fingerprint), revision, reply) = row.get()?;
-        Ok(Self { campaign, phase, fingerprint, revision, reply, rights: row.json()? })
+        let ((campaign, phase, fingerprint), revision, reply, branch) = row.get()?;
+        Ok(Self { campaign, phase, fingerprint, revision, reply, branch, rights: row.json()? })
     }
 }
 
@@ -54,8 +55,8 @@ impl Slot {
 
     pub fn load(self, db: &mut Db) -> Result<Option<Stored>, StoreError> {
         db.row(
-            "SELECT campaign, phase, fingerprint, revision, reply, rights FROM campaign_replies
-             WHERE slot = ?1",
+            "SELECT campaign, phase, fingerprint, revision, reply, branch, rights
+             FROM campaign_replies WHERE slot = ?1",
             &[&self.0],
         )
     }
@@ -64,7 +65,8 @@ impl Slot {
 /// Runs the call, or answers it as before. Gives the revision that it committed, if it did.
 pub fn run_once(context: &mut Context<Dnd>) -> Result<(Raw, Option<i64>), Refusal> {
     let call = context.call();
-    if call.access() != Access::Write || !call.spec.common.contains(&IDEMPOTENCY_KEY) {
+    let is_keyed = call.spec.common.contains(&IDEMPOTENCY_KEY) || context.scope.retry.is_some();
+    if call.access() != Access::Write || !is_keyed {
         return Ok((call.run(context)?, None));
     }
     let (slot, stored) = context.scope.retry.take().ok_or_else(|| required(IDEMPOTENCY_KEY))?;
@@ -74,7 +76,13 @@ pub fn run_once(context: &mut Context<Dnd>) -> Result<(Raw, Option<i64>), Refusa
             let message = "That `idempotency_key` was used for another request. Use a new one.";
             return Err(Refusal::invalid(IDEMPOTENCY_KEY, message).by("idempotency"));
         }
-        let rights = &context.scope.seat()?.membership;
+        let Seat { campaign, membership: rights, .. } = context.scope.seat()?;
+        // Its answer may no longer be true, and to run it again could apply it twice.
+        if stored.branch.is_some_and(|branch| branch != campaign.branch) {
+            let message = "That write was applied before a snapshot was restored. Read the current \
+                           state, and use a new `idempotency_key` if it is still needed.";
+            return Err(Refusal::invalid(IDEMPOTENCY_KEY, message).by("idempotency"));
+        }
         if stored.rights.is_some_and(|then| !rights.sees_as_much_as(&then)) {
             let message = "That write was applied, and its answer shows more than you may now \
                            see. Read the current state.";
@@ -86,23 +94,44 @@ pub fn run_once(context: &mut Context<Dnd>) -> Result<(Raw, Option<i64>), Refusa
     let before = context.scope.seat.as_ref().map(|seat| &seat.campaign);
     before.iter().try_for_each(|campaign| check_guard(call, campaign))?;
     let (phase, revision) = before.map_or((Phase::Lobby, 0), |then| (then.phase, then.revision));
+    let had_a_campaign = before.is_some();
     let reply = call.run(context)?;
     if context.scope.wrote_nothing {
         return Ok((reply, None));
     }
     let Seat { campaign: after, membership, .. } = context.scope.seat()?;
     let committed = (after.revision != revision).then_some(after.revision);
+    let (branch, rights) = (had_a_campaign.then_some(after.branch), Json(membership));
+    let (text, tool, key) = (reply.get(), call.spec.name, idempotency_key(context));
     context.db.insert_all(
-        "campaign_replies (slot, campaign, fingerprint, phase, revision, reply, rights)",
-        &[[&slot.0, &after.id, &fingerprint, &phase, &committed, &reply.get(), &Json(membership)]],
+        "campaign_replies (slot, campaign, fingerprint, phase, revision, reply, branch, rights, \
+         tool, idempotency_key)",
+        &[[
+            &slot.0,
+            &after.id,
+            &fingerprint,
+            &phase,
+            &committed,
+            &text,
+            &branch,
+            &rights,
+            &tool,
+            &key,
+        ]],
     )?;
     Ok((reply, committed))
 }
 
+pub fn idempotency_key<'a>(context: &Context<'a, Dnd>) -> &'a str {
+    context.call().common.idempotency_key.as_deref().unwrap_or_default()
+}
+
 /// Keyed, since the arguments may hold a dice seed.
-fn fingerprint(context: &Context<Dnd>) -> serde_json::Result<Digest> {
+pub fn fingerprint(context: &Context<Dnd>) -> serde_json::Result<Digest> {
     let mut arguments = context.call().own_arguments()?;
     arguments.as_object_mut().and_then(|own| own.shift_remove(REVISION));
+    let payload = arguments.get_mut("payload").and_then(|payload| payload.as_object_mut());
+    payload.and_then(|payload| payload.shift_remove("expected_conversation_revision"));
     arguments.sort_all_objects();
     Ok(context.docket.gate.ring.records.digest("request", &[&serde_json::to_vec(&arguments)?]))
 }

@@ -23,6 +23,7 @@ impl<T> Facade<T> {
         Self { status: "ok", action: action.into(), result, paged: None }
     }
 
+    /// For a result that has a status of its own.
     pub fn status(self, status: &'static str) -> Self {
         Self { status, ..self }
     }
@@ -74,6 +75,15 @@ impl QueryPayload {
         }
     }
 
+    /// For a tool that has a `campaign_id` of its own.
+    pub fn check_campaign(&self, campaign: Uuid) -> Result<(), Refusal> {
+        if self.campaign_id.is_some_and(|named| named != campaign) {
+            let message = "`payload.campaign_id` differs from `campaign_id`. Leave it out.";
+            return Err(Refusal::invalid("payload.campaign_id", message));
+        }
+        Ok(())
+    }
+
     pub fn is_for_a_player(&self) -> bool {
         self.audience == Some(Audience::Player)
     }
@@ -86,6 +96,21 @@ pub fn needed<T>(
     name: &str,
 ) -> Result<T, Refusal> {
     value.ok_or_else(|| Refusal::invalid(name, format!("`{}` needs `{name}`.", action.into())))
+}
+
+/// Refuses the fields of a payload that this action would not read.
+pub fn only(
+    payload: &impl Serialize,
+    action: impl Into<&'static str>,
+    takes: &str,
+) -> Result<(), Refusal> {
+    let payload = serde_json::to_value(payload)?;
+    let mut given = payload.as_object().into_iter().flatten().filter(|(_, it)| !it.is_null());
+    let Some((name, _)) = given.find(|(name, _)| takes.split(", ").all(|it| it != *name)) else {
+        return Ok(());
+    };
+    let message = format!("`{}` does not take `payload.{name}`. It takes: {takes}.", action.into());
+    Err(Refusal::invalid("payload", message))
 }
 
 /// Declares the actions or views of a tool. Where one may be left out, the first is meant.

@@ -7,15 +7,21 @@ CREATE TABLE campaign_states (
     encounter TEXT NOT NULL
 );
 
--- What was rolled, and who may be shown it.
+-- What was rolled lately, and who may be shown it. `slot` is the revision modulo the number kept.
 CREATE TABLE resolutions (
-    id TEXT PRIMARY KEY,
     campaign TEXT NOT NULL REFERENCES campaigns ON DELETE CASCADE,
-    revision INTEGER NOT NULL,
-    principal TEXT NOT NULL,
-    presentation TEXT NOT NULL
+    slot INTEGER NOT NULL,
+    resolution TEXT NOT NULL,
+    PRIMARY KEY (campaign, slot)
 );
-CREATE INDEX resolutions_of_campaign ON resolutions (campaign, revision);
 
--- The caller's role and grants when the reply was made, as JSON.
+-- Time and concentration reach those with effects on them, whether or not a call names them.
+ALTER TABLE characters ADD COLUMN has_effects INTEGER NOT NULL DEFAULT 1;
+CREATE INDEX characters_with_effects ON characters (campaign, has_effects);
+
+-- `rights` is the caller's role and grants when the reply was made, as JSON.
 ALTER TABLE campaign_replies ADD COLUMN rights TEXT NOT NULL DEFAULT 'null';
+ALTER TABLE campaign_replies ADD COLUMN tool TEXT NOT NULL DEFAULT '';
+ALTER TABLE campaign_replies ADD COLUMN idempotency_key TEXT NOT NULL DEFAULT '';
+DROP INDEX replies_of_campaign;
+CREATE INDEX replies_of_campaign ON campaign_replies (campaign, revision);

@@ -9,8 +9,15 @@ use super::{
     access::Seat,
     campaign::{Phase, Settings, StreamReceipt},
     character::Notes,
-    rules::{sheet::Inventory, stream::ALGORITHM},
+    rules::{
+        inventory::Inventory,
+        stream::ALGORITHM,
+        time::{Date, TICK_SECONDS, Visibility, World, WorldEffect},
+    },
+    sight::{EncounterView, Sight},
+    table,
 };
+use crate::{refusal::Refusal, store::Db};
 
 /// No tool here archives a campaign.
 pub const ACTIVE: &str = "active";
@@ -40,8 +47,15 @@ struct State {
     random_stream: Option<RandomStream>,
     game_phase: Phase,
     game_time: GameTime,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    world_time: Option<Date>,
     party: Party,
-    world_effects: [Notes; 0],
+    #[schemars(with = "Vec<Notes>")]
+    world_effects: Vec<WorldEffect>,
+    /// As `combat_query` gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Notes>")]
+    combat: Option<Combat>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -52,34 +66,55 @@ struct RandomStream {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct GameTime {
+pub struct GameTime {
     schema_version: u8,
-    tick_seconds: u8,
-    elapsed_ticks: u64,
+    tick_seconds: i64,
+    elapsed_ticks: i64,
 }
 
-/// What the party owns together. It starts empty.
-#[derive(Serialize, JsonSchema)]
-pub struct Party {
-    #[schemars(with = "Notes")]
-    inventory: Inventory,
-    notes: &'static str,
-}
-
-impl Default for Party {
-    fn default() -> Self {
-        Self { inventory: Inventory::default().complete().unwrap_or_default(), notes: "" }
+impl From<&World> for GameTime {
+    fn from(world: &World) -> Self {
+        Self { schema_version: 1, tick_seconds: TICK_SECONDS, elapsed_ticks: world.elapsed_ticks }
     }
 }
 
-impl From<&Seat> for CampaignView {
-    fn from(Seat { campaign, sees_all, .. }: &Seat) -> Self {
+/// What the party owns together.
+#[derive(Serialize, JsonSchema)]
+pub struct Party {
+    #[schemars(with = "Notes")]
+    pub inventory: Inventory,
+    notes: String,
+}
+
+impl From<World> for Party {
+    fn from(World { inventory, notes, .. }: World) -> Self {
+        Self { inventory: inventory.complete().unwrap_or_default(), notes }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Combat {
+    Shown(Box<EncounterView>),
+    Over { active: bool },
+}
+
+impl CampaignView {
+    pub fn of(db: &mut Db, seat: &Seat) -> Result<Self, Refusal> {
+        let Seat { campaign, sees_all, .. } = seat;
+        let (world, encounter) = table::state(db, campaign.id)?;
         let random_stream = sees_all.then(|| RandomStream {
             algorithm: ALGORITHM,
             position: campaign.position,
             last_receipt: campaign.last_receipt.clone(),
         });
-        Self {
+        let combat = encounter.map(|fight| match fight.active || *sees_all {
+            true => Combat::Shown(Sight::of(seat).encounter(fight).into()),
+            false => Combat::Over { active: false },
+        });
+        let effects =
+            world.effects.iter().filter(|it| *sees_all || it.visibility != Visibility::Dm);
+        Ok(Self {
             id: campaign.id,
             system_id: SYSTEM,
             slug: slug(&campaign.name),
@@ -89,16 +124,22 @@ impl From<&Seat> for CampaignView {
             settings: campaign.settings.clone(),
             state: State {
                 random_stream,
-                game_phase: campaign.phase,
-                game_time: GameTime { schema_version: 1, tick_seconds: 6, elapsed_ticks: 0 },
-                party: Party::default(),
-                world_effects: [],
+                game_phase: if campaign.phase == Phase::Combat {
+                    Phase::Play
+                } else {
+                    campaign.phase
+                },
+                game_time: (&world).into(),
+                world_time: world.date(),
+                world_effects: effects.cloned().collect(),
+                party: world.into(),
+                combat,
             },
             state_redacted: !sees_all,
             revision: campaign.revision,
             effective_game_phase: campaign.phase,
             seeded: campaign.seeded,
-        }
+        })
     }
 }
 

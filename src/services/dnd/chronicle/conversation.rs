@@ -13,8 +13,9 @@ use super::{
 };
 use crate::{
     clock::Time,
+    gate::builtin::Context,
     refusal::{Kind, Refusal},
-    services::dnd::{access::Seat, character},
+    services::dnd::{Dnd, access::Seat, character},
     store::{Db, FromRow, Json, Row, StoreError},
 };
 
@@ -46,9 +47,14 @@ impl FromRow for Conversation {
     }
 }
 
-#[allow(dead_code)]
-pub fn conversation_is_open(db: &mut Db, campaign: Uuid) -> Result<bool, StoreError> {
-    Ok(count(db, campaign)? > 0)
+/// For a change that would pull the scene away from under a conversation.
+pub fn check_nobody_is_talking(context: &mut Context<Dnd>) -> Result<(), Refusal> {
+    let message =
+        "An NPC conversation is open. `close` or `abort` it first, with npc_conversation.";
+    match count(context.db, context.scope.seat()?.campaign.id)? {
+        0 => Ok(()),
+        _ => Err(Kind::Invalid.because(message).by("conversation")),
+    }
 }
 
 fn count(db: &mut Db, campaign: Uuid) -> Result<usize, StoreError> {

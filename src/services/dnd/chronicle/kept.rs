@@ -18,7 +18,7 @@ pub const TABLES: [Kept; 6] = [
 
 pub const CHARACTERS: Kept = Kept::new(
     "characters",
-    "id, character_type, name, player_name, summary, revision, sheet, notes",
+    "id, character_type, name, player_name, summary, revision, sheet, notes, has_effects",
 )
 .guarded("id", "revision");
 pub const EVENT_SPANS: Kept = Kept::new("event_spans", "oldest, newest");

@@ -17,17 +17,7 @@ const MOST_EVENTS: i64 = 100_000;
 /// Its oldest and newest event, by number.
 pub(super) type Span = (i64, i64);
 
-/// For what a tool logs by itself. A full log drops the event, so that play goes on.
-#[allow(dead_code)]
-pub fn append(db: &mut Db, campaign: Uuid, now: Time, event: NewEvent) -> Result<(), Refusal> {
-    if next_number(db, campaign)? <= MOST_EVENTS {
-        add(db, campaign, now, event)?;
-    }
-    Ok(())
-}
-
 /// The newest events that the seat may see, oldest first, and without transcripts.
-#[allow(dead_code)]
 pub fn recent(db: &mut Db, seat: &Seat, most: usize) -> Result<Vec<Event>, Refusal> {
     let (campaign, reader) = (seat.campaign.id, Reader::from(seat));
     let spans = spans(db, campaign, i64::MAX)?;

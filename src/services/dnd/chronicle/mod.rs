@@ -4,14 +4,14 @@ mod conversation;
 mod event;
 mod kept;
 mod line;
-pub mod log;
+mod log;
 mod recap;
 mod snapshot;
 mod tools;
 
-#[allow(unused_imports)]
 pub use self::{
-    conversation::conversation_is_open,
-    event::{Audience, Event, NewEvent},
+    conversation::check_nobody_is_talking,
+    event::Event,
+    log::recent,
     tools::{all as tools, lift_key},
 };

@@ -12,7 +12,7 @@ use crate::{
     refusal::{Kind, Refusal},
     services::dnd::{
         markdown::{self, Section},
-        rules::sheet::Edition,
+        rules::words::Edition,
     },
     store::{Db, FromRow, Json, Row, StoreError, stored_as_text},
 };

@@ -9,11 +9,11 @@ mod rule_search;
 mod scenes;
 mod words;
 
-pub use scenes::{SceneView, current_scene};
+pub use scenes::{SceneView, current_scene, entry as scene};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use super::{Dnd, access::Seat, resolve::Scope};
+use super::Dnd;
 use crate::{
     gate::builtin::Spec,
     refusal::{Kind, Refusal},
@@ -27,15 +27,6 @@ pub fn tools() -> Vec<Spec<Dnd>> {
         Spec::of::<draft::RulebookDraft>(),
         Spec::of::<rule_search::RuleSearch>(),
     ]
-}
-
-/// Drafts and progress are secret, whatever a policy says.
-fn seat_of_a_dm(scope: &Scope) -> Result<&Seat, Refusal> {
-    let seat = scope.seat()?;
-    match seat.membership.role.is_dm() {
-        true => Ok(seat),
-        false => Err(Kind::Forbidden.because("Only a DM may do that. Ask one.").by("dm only")),
-    }
 }
 
 fn within(limit: usize, amount: usize, what: &str, advice: &str) -> Result<(), Refusal> {

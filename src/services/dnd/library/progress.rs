@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{scenes, seat_of_a_dm, within};
+use super::{scenes, within};
 use crate::{
     gate::builtin::{Context, Hints, Tool},
     json::{Int, Text},
@@ -16,6 +16,7 @@ use crate::{
         access::Seat,
         arguments::{Aim, IDEMPOTENCY_KEY, IDENTITY, Revision},
         character::{self, Notes},
+        chronicle::check_nobody_is_talking,
         retries::check_revision,
     },
     store::{Db, Json, StoreError},
@@ -199,7 +200,8 @@ impl Tool for ModuleSetProgress {
     }
 
     fn run(&self, context: &mut Context<Dnd>) -> Result<Recorded, Refusal> {
-        let (seat, db) = (seat_of_a_dm(&context.scope)?, &mut *context.db);
+        check_nobody_is_talking(context)?;
+        let (seat, db) = (context.scope.dm()?, &mut *context.db);
         let (campaign_id, scene_id, scope) = (seat.campaign.id, self.scene_id, &self.scope_id);
         scope.check(db, seat)?;
         scenes::entry(db, seat, scene_id)?;

@@ -18,7 +18,7 @@ use crate::{
         Dnd,
         arguments::{Aim, IDENTITY},
         paging::{Cursor, Paged, Window},
-        rules::sheet::Edition,
+        rules::words::Edition,
     },
     store::{Db, Json, StoreError},
 };

@@ -1,81 +1,213 @@
-//! A d20 against a difficulty class.
+//! A d20 against a difficulty class: checks, saves, contests and group checks.
 
-use schemars::JsonSchema;
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+use uuid::Uuid;
 
-use super::stream::Stream;
+use super::{
+    derived::Terms,
+    dice::{D20, Dice, Mode},
+    game::{Game, Played, require},
+    inventory::Slot,
+    sheet::Sheet,
+    words::{Ability, Condition, Skill, find, words},
+};
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum CheckKind {
-    #[default]
-    Ability,
-    Save,
+words! {
+    /// `check` is another name for `ability`.
+    CheckKind: Ability Save Check;
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Mode {
-    Normal,
-    Advantage,
-    Disadvantage,
+/// An ability, or a skill.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, try_from = "String")]
+pub enum Tested {
+    Ability(Ability),
+    Skill(Skill),
 }
 
-impl Mode {
-    /// The two cancel out.
-    pub fn new(advantage: bool, disadvantage: bool) -> Self {
-        match (advantage, disadvantage) {
-            (true, false) => Self::Advantage,
-            (false, true) => Self::Disadvantage,
-            _ => Self::Normal,
-        }
+impl TryFrom<String> for Tested {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let skill = |why| find(&text).map(Self::Skill).map_err(|_| format!("{why}, or a skill"));
+        find(&text).map(Self::Ability).or_else(skill)
     }
 }
 
-#[derive(Serialize, JsonSchema)]
+impl JsonSchema for Tested {
+    fn schema_name() -> Cow<'static, str> {
+        "Tested".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let abilities = Ability::VARIANTS.iter().map(<&str>::from);
+        let all = Vec::from_iter(abilities.chain(Skill::VARIANTS.iter().map(<&str>::from)));
+        json_schema!({ "type": "string", "enum": all })
+    }
+}
+
+/// What the moment adds to a roll, beside the sheet.
+#[derive(Clone, Copy, Default)]
+pub struct Edge {
+    pub advantage: bool,
+    pub disadvantage: bool,
+    pub proficient: bool,
+    pub bonus: i64,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Attempt {
     pub kind: CheckKind,
     pub roll_mode: Mode,
     pub dc: i64,
-    pub ability_modifier: i64,
-    pub proficiency_bonus: i64,
-    pub bonus: i64,
+    #[serde(flatten)]
+    pub terms: Terms,
+    /// A condition makes it fail, whatever is rolled.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub automatic_failure: bool,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Check {
     #[serde(flatten)]
-    attempt: Attempt,
-    natural: i64,
-    rolls: Vec<i64>,
-    rerolls: [i64; 0],
+    pub attempt: Attempt,
+    #[serde(flatten)]
+    pub d20: D20,
     advantage_applied: bool,
     disadvantage_applied: bool,
-    /// A natural 20. It does not decide `success`, and neither does a natural 1.
-    critical: bool,
-    fumble: bool,
-    total: i64,
-    success: bool,
+    /// Neither a natural 20 nor a natural 1 decides it.
+    pub success: bool,
 }
 
 impl Attempt {
-    pub fn roll(self, stream: &mut Stream) -> Check {
-        let (mode, first) = (self.roll_mode, stream.roll(20));
-        let second = (mode != Mode::Normal).then(|| stream.roll(20));
-        let keep = if mode == Mode::Advantage { i64::max } else { i64::min };
-        let natural = second.map_or(first, |second| keep(first, second));
-        let total = natural + self.ability_modifier + self.proficiency_bonus + self.bonus;
+    pub fn roll(self, by: Option<Uuid>, dice: &mut Dice) -> Check {
+        let d20 = dice.d20(by, self.roll_mode, self.terms.total());
+        self.judge(d20)
+    }
+
+    fn judge(self, d20: D20) -> Check {
         Check {
-            natural,
-            rolls: [first].into_iter().chain(second).collect(),
-            rerolls: [],
-            advantage_applied: mode == Mode::Advantage,
-            disadvantage_applied: mode == Mode::Disadvantage,
-            critical: natural == 20,
-            fumble: natural == 1,
-            total,
-            success: total >= self.dc,
+            advantage_applied: self.roll_mode == Mode::Advantage,
+            disadvantage_applied: self.roll_mode == Mode::Disadvantage,
+            success: d20.total >= self.dc && !self.automatic_failure,
             attempt: self,
+            d20,
         }
     }
+}
+
+impl Edge {
+    fn attempt(self, sheet: &Sheet, kind: CheckKind, mut terms: Terms, dc: i64) -> Attempt {
+        terms.bonus += self.bonus;
+        if self.proficient {
+            terms.proficiency_bonus = terms.proficiency_bonus.max(sheet.proficiency());
+        }
+        let roll_mode = Mode::new(self.advantage, self.disadvantage);
+        Attempt { kind, roll_mode, dc, terms, automatic_failure: false }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Entrant {
+    pub actor_id: Uuid,
+    pub check: Check,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct GroupCheck {
+    participants: Vec<Entrant>,
+    success_count: usize,
+    required_successes: usize,
+    pub success: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Contest {
+    source: Entrant,
+    target: Entrant,
+    /// Null on a tie, which leaves things as they were.
+    winner_actor_id: Option<Uuid>,
+    tie: bool,
+}
+
+impl Sheet {
+    /// Whether its state gives disadvantage on every ability check.
+    pub fn is_hampered(&self) -> bool {
+        self.is_any(&[Condition::Poisoned, Condition::Frightened]) || self.is_exhausted_to(1)
+    }
+}
+
+impl Game {
+    pub fn check(&mut self, by: Uuid, tested: Tested, dc: i64, mut edge: Edge) -> Played<Check> {
+        let sheet = self.able(by)?;
+        let terms = match tested {
+            Tested::Ability(ability) => sheet.ability_terms(ability),
+            Tested::Skill(skill) => sheet.skill_terms(skill),
+        };
+        let armor = sheet.inventory.equipped(Slot::Armor);
+        let clanks = armor.is_some_and(|it| it.mechanics.stealth_disadvantage == Some(true));
+        edge.disadvantage |=
+            sheet.is_hampered() || clanks && tested == Tested::Skill(Skill::Stealth);
+        Ok(edge.attempt(sheet, CheckKind::Ability, terms, dc).roll(Some(by), &mut self.dice))
+    }
+
+    pub fn save(&mut self, by: Uuid, ability: Ability, dc: i64, mut edge: Edge) -> Played<Check> {
+        use Condition::*;
+        let (sheet, is_agile) = (self.sheet(by)?, ability == Ability::Dexterity);
+        edge.advantage |= is_agile && self.is_dodging(by);
+        edge.disadvantage |= is_agile && sheet.is(Restrained) || sheet.is_exhausted_to(3);
+        let automatic_failure = (is_agile || ability == Ability::Strength)
+            && sheet.is_any(&[Paralyzed, Petrified, Stunned, Unconscious]);
+        let attempt = edge.attempt(sheet, CheckKind::Save, sheet.save_terms(ability), dc);
+        Ok(Attempt { automatic_failure, ..attempt }.roll(Some(by), &mut self.dice))
+    }
+
+    /// The group succeeds if at least half of it does.
+    pub fn group_check(
+        &mut self,
+        group: &[Uuid],
+        tested: Tested,
+        dc: i64,
+        edge: Edge,
+    ) -> Played<GroupCheck> {
+        require!(group.len() > 1 && are_distinct(group), "A group is two or more characters.");
+        let roll =
+            |&actor_id| Ok(Entrant { actor_id, check: self.check(actor_id, tested, dc, edge)? });
+        let participants = group.iter().map(roll).collect::<Played<Vec<_>>>()?;
+        let success_count = participants.iter().filter(|it| it.check.success).count();
+        let required_successes = group.len().div_ceil(2);
+        let success = success_count >= required_successes;
+        Ok(GroupCheck { participants, success_count, required_successes, success })
+    }
+
+    pub fn contest(&mut self, sides: [(Uuid, Tested, Edge); 2]) -> Played<Contest> {
+        require!(are_distinct(&sides.map(|(id, ..)| id)), "A contest takes two characters.");
+        let [source, target] = sides.map(|(actor_id, tested, edge)| {
+            self.check(actor_id, tested, 0, edge).map(|check| Entrant { actor_id, check })
+        });
+        let (mut source, mut target) = (source?, target?);
+        let totals = (source.check.d20.total, target.check.d20.total);
+        (source.check.success, target.check.success) = (totals.0 > totals.1, totals.1 > totals.0);
+        let winner = [&source, &target].into_iter().find(|side| side.check.success);
+        let winner_actor_id = winner.map(|side| side.actor_id);
+        Ok(Contest { source, target, winner_actor_id, tie: winner_actor_id.is_none() })
+    }
+
+    /// Spends inspiration to roll one die of a check again. The new roll stands.
+    pub fn reroll(&mut self, by: Uuid, check: Check, die: usize) -> Played<Check> {
+        let inspiration = &mut self.sheet_mut(by)?.combat.inspiration;
+        require!(std::mem::take(inspiration), "That character has no inspiration to spend.");
+        require!(die < check.d20.rolls.len(), "That check has no die at `roll_index` {die}.");
+        let Check { attempt, d20, .. } = check;
+        let d20 = self.dice.d20_again(by, d20, die, attempt.roll_mode);
+        Ok(attempt.judge(d20))
+    }
+}
+
+pub fn are_distinct(ids: &[Uuid]) -> bool {
+    std::collections::BTreeSet::from_iter(ids).len() == ids.len()
 }

@@ -1,136 +1,112 @@
-//! Dice expressions: sums of `NdS` and whole numbers.
-
-use std::{fmt, ops::RangeInclusive, str::FromStr};
+//! The dice of one call: the campaign's stream, and a note of who threw what.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
-use super::stream::Stream;
+use super::{
+    expression::{Expression, Roll},
+    stream::Stream,
+};
 
-const MOST_CHARACTERS: usize = 500;
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Expression {
-    /// Without spaces.
-    text: String,
-    /// Each with its sign, 1 or -1.
-    terms: Vec<(i64, Term)>,
+pub struct Dice {
+    pub stream: Stream,
+    pub throws: Vec<Throw>,
 }
 
-#[derive(Clone, Copy)]
-enum Term {
-    Dice { count: u16, sides: u16 },
-    Number(u32),
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Throw {
+    /// The character that threw, if one did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub actor_id: Option<Uuid>,
+    pub expression: String,
+    pub dice: Vec<i64>,
+    pub kept: Vec<i64>,
+    pub modifier: i64,
+    pub total: i64,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Normal,
+    Advantage,
+    Disadvantage,
+}
+
+impl Mode {
+    /// The two cancel out.
+    pub fn new(advantage: bool, disadvantage: bool) -> Self {
+        match (advantage, disadvantage) {
+            (true, false) => Self::Advantage,
+            (false, true) => Self::Disadvantage,
+            _ => Self::Normal,
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct D20 {
+    pub natural: i64,
+    pub rolls: Vec<i64>,
+    /// Dice that were given up for a new roll.
+    rerolls: Vec<i64>,
+    pub critical: bool,
+    pub fumble: bool,
+    pub total: i64,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Roll {
-    pub total: i64,
-    pub rolls: Vec<i64>,
-    pub expression: String,
-    /// Each term with its dice, such as `2d6[2, 1] +3`.
-    pub detail: String,
+pub struct AbilityScore {
+    dice: Vec<i64>,
+    dropped: i64,
+    score: i64,
 }
 
-impl TryFrom<String> for Expression {
-    type Error = String;
-
-    fn try_from(mut text: String) -> Result<Self, String> {
-        text.retain(|letter| !letter.is_whitespace());
-        if text.len() > MOST_CHARACTERS {
-            return Err(format!("expected at most {MOST_CHARACTERS} characters"));
-        }
-        let signed = if text.starts_with(['+', '-']) { text.clone() } else { format!("+{text}") };
-        let signs = signed.matches(['+', '-']).map(|sign| if sign == "-" { -1 } else { 1 });
-        let terms = signed.split(['+', '-']).skip(1).map(term);
-        let terms = signs.zip(terms).map(|(sign, term)| Ok((sign, term?)));
-        Ok(Self { terms: terms.collect::<Result<_, String>>()?, text })
-    }
-}
-
-/// One spelling for each roll, so that a policy on `1d100` cannot be dodged with `D0100`.
-impl From<Expression> for String {
-    fn from(expression: Expression) -> Self {
-        let spell =
-            |(sign, term): &(i64, Term)| format!("{}{term}", if *sign < 0 { '-' } else { '+' });
-        String::from_iter(expression.terms.iter().map(spell)).trim_start_matches('+').into()
-    }
-}
-
-impl fmt::Display for Term {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Dice { count, sides } => write!(f, "{count}d{sides}"),
-            Self::Number(number) => number.fmt(f),
-        }
-    }
-}
-
-fn term(text: &str) -> Result<Term, String> {
-    match text.split_once(['d', 'D']) {
-        None => number(text, 0..=1_000_000, "a number").map(Term::Number),
-        Some((count, sides)) => Ok(Term::Dice {
-            count: if count.is_empty() { 1 } else { number(count, 1..=100, "a count of dice")? },
-            sides: number(sides, 2..=1000, "a number of sides")?,
-        }),
-    }
-}
-
-fn number<N>(digits: &str, range: RangeInclusive<N>, what: &str) -> Result<N, String>
-where
-    N: FromStr + PartialOrd + fmt::Display,
-{
-    digits.parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
-        let (least, most) = (range.start(), range.end());
-        format!("expected {what} from {least} to {most}, not `{digits}`. Write a sum like 2d6+3")
-    })
-}
-
-impl Expression {
-    /// Draws from left to right.
-    pub fn roll(&self, stream: &mut Stream) -> Roll {
-        let (mut total, mut rolls, mut detail) = (0, Vec::new(), String::new());
-        for &(sign, term) in &self.terms {
-            detail += if sign < 0 { " -" } else { " +" };
-            let (value, shown) = match term {
-                Term::Number(number) => (number.into(), term.to_string()),
-                Term::Dice { count, sides } => {
-                    let dice: Vec<_> = (0..count).map(|_| stream.roll(sides)).collect();
-                    rolls.extend(&dice);
-                    (dice.iter().sum::<i64>(), format!("{term}{dice:?}"))
-                }
-            };
-            detail += &shown;
-            total += sign * value;
-        }
-        let detail = detail.trim_start_matches([' ', '+']).to_owned();
-        Roll { total, rolls, expression: self.text.clone(), detail }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::keyring::sha256_hex;
-
-    fn roll(text: &str) -> Result<(i64, String), String> {
-        let mut stream = Stream::new(sha256_hex("seed-1").into(), 0);
-        let roll = Expression::try_from(text.to_owned())?.roll(&mut stream);
-        Ok((roll.total, roll.detail))
+impl Dice {
+    pub fn new(stream: Stream) -> Self {
+        Self { stream, throws: Vec::new() }
     }
 
-    #[test]
-    fn sums_are_drawn_from_left_to_right() {
-        assert_eq!(roll("2d6+3"), Ok((6, "2d6[2, 1] +3".into())));
-        assert_eq!(roll(" 2 D6 - d20"), Ok((-5, "2d6[2, 1] -1d20[8]".into())));
-        assert_eq!(roll("-4"), Ok((-4, "-4".into())));
+    pub fn roll(&mut self, by: Option<Uuid>, expression: &Expression) -> Roll {
+        let roll = expression.roll(&mut self.stream);
+        self.note(by, roll.expression.clone(), &roll.rolls, roll.rolls.clone(), roll.total);
+        roll
     }
 
-    #[test]
-    fn anything_else_is_refused() {
-        for text in ["", "d", "0d6", "101d6", "d1", "d1001", "2d6+", "2d6++1", "4d6kh3", "1d6d6"] {
-            assert!(roll(text).is_err(), "{text}");
-        }
+    pub fn d20(&mut self, by: Option<Uuid>, mode: Mode, modifier: i64) -> D20 {
+        let count = if mode == Mode::Normal { 1 } else { 2 };
+        let rolls = (0..count).map(|_| self.stream.roll(20)).collect();
+        self.keep_one(by, rolls, mode, modifier)
+    }
+
+    pub fn d20_again(&mut self, by: Uuid, mut first: D20, die: usize, mode: Mode) -> D20 {
+        let new = self.stream.roll(20);
+        let rerolls = Vec::from_iter(first.rolls.get_mut(die).map(|it| std::mem::replace(it, new)));
+        D20 { rerolls, ..self.keep_one(Some(by), first.rolls, mode, first.total - first.natural) }
+    }
+
+    /// Four d6, less the lowest.
+    pub fn ability_score(&mut self) -> AbilityScore {
+        let dice = Vec::from_iter((0..4).map(|_| self.stream.roll(6)));
+        let mut kept = dice.clone();
+        kept.sort_unstable_by(|a, b| b.cmp(a));
+        let (dropped, score) = (kept.pop().unwrap_or_default(), kept.iter().sum());
+        self.note(None, "4d6".into(), &dice, kept, score);
+        AbilityScore { dice, dropped, score }
+    }
+
+    fn keep_one(&mut self, by: Option<Uuid>, rolls: Vec<i64>, mode: Mode, modifier: i64) -> D20 {
+        let keep = if mode == Mode::Advantage { i64::max } else { i64::min };
+        let natural = rolls.iter().copied().reduce(keep).unwrap_or_default();
+        let total = natural + modifier;
+        self.note(by, format!("{}d20", rolls.len()), &rolls, vec![natural], total);
+        let (critical, fumble) = (natural == 20, natural == 1);
+        D20 { natural, rolls, rerolls: Vec::new(), critical, fumble, total }
+    }
+
+    fn note(&mut self, by: Option<Uuid>, thrown: String, dice: &[i64], kept: Vec<i64>, total: i64) {
+        let (modifier, dice) = (total - kept.iter().sum::<i64>(), dice.into());
+        self.throws.push(Throw { actor_id: by, expression: thrown, dice, kept, modifier, total });
     }
 }

@@ -1,10 +1,35 @@
 //! The rules of the game, as plain functions over plain data.
+//!
+//! Start at [`game::Game`], which holds all that a rule may read or change. A rule may stop half
+//! way: only a game whose rule succeeded is stored.
 
+pub mod actions;
+pub mod attack;
+pub mod casting;
 pub mod check;
+pub mod choices;
 pub mod derived;
 pub mod dice;
+pub mod effect;
+pub mod encounter;
+pub mod expression;
+pub mod game;
+pub mod grid;
+pub mod harm;
+pub mod impact;
+pub mod inventory;
+pub mod movement;
+pub mod parts;
+pub mod patch;
+pub mod powers;
+pub mod rest;
+pub mod ruling;
 pub mod sheet;
 pub mod stream;
+pub mod time;
+pub mod turns;
+pub mod weapon;
+pub mod words;
 
 pub fn ability_modifier(score: i64) -> i64 {
     (score - 10).div_euclid(2)

@@ -2,182 +2,170 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de::IntoDeserializer};
-use serde_json::{Map, Value};
-use strum::VariantArray;
-
-use crate::json::{Int, Text};
+use super::{
+    actions::CommonAction,
+    effect::Effect,
+    inventory::Inventory,
+    parts::{Amount, Bonus, Label, check_ids, fill, parts},
+    powers::{Content, Resource, Spellcasting},
+    words::{Ability, Condition, DamageType, Edition, Size, Skill, words},
+};
+use crate::json::{Int, List};
 
 pub type Score = Int<1, 30, 10>;
 pub type Level = Int<1, 20, 1>;
-pub type Bonus = Int<-1000, 1000>;
-type Amount<const DEFAULT: i64 = 0> = Int<0, 1_000_000_000, DEFAULT>;
-type Rest = Map<String, Value>;
-
-/// Declares a part of the sheet, in which everything may be left out.
-macro_rules! parts {
-    ($($(#[$doc:meta])* $part:ident { $($(#[$about:meta])* $field:ident: $kind:ty,)* })*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
-        #[serde(default)]
-        pub struct $part {
-            $($(#[$about])* pub $field: $kind,)*
-            #[serde(flatten)]
-            pub rest: Rest,
-        }
-    )*};
-}
-
-/// Declares a closed set of words.
-macro_rules! words {
-    ($($set:ident: $first:ident $($word:ident $(= $spelt:literal)?)*;)*) => {$(
-        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-        #[derive(Serialize, Deserialize, JsonSchema, VariantArray)]
-        #[serde(rename_all = "snake_case")]
-        pub enum $set {
-            #[default]
-            $first,
-            $($(#[serde(rename = $spelt)])? $word,)*
-        }
-    )*};
-}
+pub type Exhaustion = Int<0, 6>;
 
 words! {
-    Ability: Strength Dexterity Constitution Intelligence Wisdom Charisma;
-    Skill: Acrobatics AnimalHandling Arcana Athletics Deception History Insight Intimidation
-        Investigation Medicine Nature Perception Performance Persuasion Religion SleightOfHand
-        Stealth Survival;
     Proficiency: None Half Proficient Expertise;
-    Size: Medium Tiny Small Large Huge Gargantuan;
-    DexterityMode: None Full Max;
-    Slot: Armor Shield MainHand OffHand Head Neck Cloak Gloves Boots Ring1 = "ring_1"
-        Ring2 = "ring_2" Shoulders Back Chest Wrists Waist Legs;
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub enum Edition {
-    #[serde(rename = "2014")]
-    Of2014,
-    #[default]
-    #[serde(rename = "2024")]
-    Of2024,
 }
 
 parts! {
-    /// Whatever is left out takes its default.
+    /// Whatever is left out takes its default, and keys that the rules do not read are kept.
     Sheet {
+        /// Always 2.
         schema_version: Int<2, 2, 2>,
         /// The campaign's.
         edition: Option<Edition>,
+        /// Level and experience.
         progression: Progression,
-        #[serde(deserialize_with = "by_word")]
+        /// By the ability's full name.
         abilities: BTreeMap<Ability, AbilityEntry>,
-        #[serde(deserialize_with = "by_word")]
+        /// By the skill's name.
         skills: BTreeMap<Skill, SkillEntry>,
+        /// Hit points, armor class and speed.
         combat: Combat,
+        /// Size and defences.
         traits: Traits,
-        conditions: Vec<String>,
-        effects: Vec<Effect>,
+        /// Those that no effect accounts for.
+        conditions: List<Condition, 32>,
+        /// What is on the character for a time.
+        effects: List<Effect, 100>,
+        /// Coins and items, weapons among them.
         inventory: Inventory,
-    }
-    Progression { level: Level, xp: Amount, }
+        /// Pools that activities draw on, by a key of your choice.
+        resources: BTreeMap<String, Resource>,
+        /// How spells are paid for and aimed.
+        spellcasting: Spellcasting,
+        /// Spells and activities.
+        content: Content,
+    };
+    Progression {
+        /// In all classes. It sets the proficiency bonus.
+        level: Level,
+        /// Experience points.
+        xp: Amount,
+        /// What `level_advance` raises.
+        classes: List<Class, 20>,
+    };
+    Class {
+        /// Such as `Fighter`.
+        name: Label,
+        /// In this class.
+        level: Level,
+        /// Its number of sides.
+        hit_die: Int<0, 20>,
+    };
+    /// One ability.
     AbilityEntry {
+        /// The score, not its modifier.
         score: Score,
+        /// Whether saving throws add proficiency.
         save_proficient: bool,
         /// Added to saving throws.
         bonus: Bonus,
-    }
-    SkillEntry { proficiency: Proficiency, bonus: Bonus, }
+    };
+    /// One skill.
+    SkillEntry {
+        /// How well it is known.
+        proficiency: Proficiency,
+        /// Added to checks.
+        bonus: Bonus,
+    };
     Combat {
+        /// Give both `value` and `max`.
         hp: HitPoints,
+        /// Armor that is worn takes the place of `base`.
         ac: ArmorClass,
+        /// What is added to the roll.
         initiative: Initiative,
+        /// In feet.
         speed: Speed,
+        /// Attacks in one Attack action.
         attacks_per_action: Int<1, 20, 1>,
+        /// Common actions that may be taken as a bonus action.
+        bonus_actions: List<CommonAction, 20>,
+        /// Spent in short rests, by a key that ends in the die, such as `d8`.
+        hit_dice: BTreeMap<String, Resource>,
+        /// While dying.
         death_saves: DeathSaves,
-        exhaustion: Int<0, 6>,
-    }
-    HitPoints { value: Amount<1>, max: Int<1, 1_000_000_000, 1>, temp: Amount, }
+        /// The level of exhaustion. The sixth kills.
+        exhaustion: Exhaustion,
+        /// Whether a check may be rolled again.
+        inspiration: bool,
+        /// Kept by the server.
+        rest_history: RestHistory,
+    };
+    HitPoints {
+        /// Now.
+        value: Amount<1>,
+        /// When unhurt.
+        max: Int<1, 1_000_000_000, 1>,
+        /// Temporary ones, which are lost first.
+        temp: Amount,
+    };
     ArmorClass {
+        /// 10 adds Dexterity. Any other number is natural armor, taken as it is.
         base: Amount<10>,
-        /// The final armor class, in place of any that would be worked out.
+        /// The armor class before effects, in place of any that would be worked out.
         r#override: Option<Amount>,
-    }
+    };
     Initiative {
         /// Dexterity, unless another is named.
         ability: Option<Ability>,
+        /// Beside the ability's modifier.
         bonus: Bonus,
-    }
-    /// In feet.
-    Speed { walk: Amount<30>, fly: Amount, swim: Amount, climb: Amount, burrow: Amount, }
-    DeathSaves { successes: Int<0, 3>, failures: Int<0, 3>, }
+    };
+    Speed {
+        /// On foot.
+        walk: Amount<30>,
+        /// In the air.
+        fly: Amount,
+        /// In water.
+        swim: Amount,
+        /// Up a wall.
+        climb: Amount,
+        /// Through the ground.
+        burrow: Amount,
+    };
+    DeathSaves {
+        /// Three make a character stable.
+        successes: Int<0, 3>,
+        /// Three kill.
+        failures: Int<0, 3>,
+    };
+    RestHistory {} maybe {
+        /// When the last long rest ended.
+        last_long_rest_elapsed_ticks: Int<0, { i64::MAX }>,
+    };
     Traits {
+        /// Every size stands on one cell.
         size: Size,
-        resistances: Vec<String>,
-        immunities: Vec<String>,
-        vulnerabilities: Vec<String>,
+        /// Damage that is halved.
+        resistances: List<DamageType, 32>,
+        /// Damage that is ignored.
+        immunities: List<DamageType, 32>,
+        /// Damage that is doubled.
+        vulnerabilities: List<DamageType, 32>,
+        /// Conditions that never apply.
+        condition_immunities: List<Condition, 32>,
+        /// What it notices.
         senses: Senses,
-    }
-    Senses { passive_perception_bonus: Bonus, }
-    Effect {
-        id: String,
-        /// True unless said otherwise.
-        active: Option<bool>,
-    }
-    Inventory {
-        wallet: Wallet,
-        items: Vec<Item>,
-        /// The id of the item in each slot.
-        equipment_slots: BTreeMap<Slot, Option<String>>,
-        encumbrance: Encumbrance,
-    }
-    Wallet { cp: Amount, sp: Amount, ep: Amount, gp: Amount, pp: Amount, }
-    Item {
-        id: Text<0, 100>,
-        name: Text<0, 300>,
-        /// Such as `weapon`, `armor`, `shield` or `magic_item`.
-        kind: Text<0, 100>,
-        mechanics: Mechanics,
-    }
-    Mechanics {
-        #[serde(skip_serializing_if = "Option::is_none")]
-        base_ac: Option<Amount>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        dexterity_mode: Option<DexterityMode>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        dexterity_max: Option<Bonus>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        ac_bonus: Option<Bonus>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        magic_bonus: Option<Bonus>,
-    }
-}
-
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Encumbrance {
-    mode: String,
-    ignore_currency_weight: bool,
-}
-
-impl Default for Encumbrance {
-    fn default() -> Self {
-        Self { mode: "standard".into(), ignore_currency_weight: true }
-    }
-}
-
-impl Skill {
-    pub fn ability(self) -> Ability {
-        use Skill::*;
-        match self {
-            Athletics => Ability::Strength,
-            Acrobatics | SleightOfHand | Stealth => Ability::Dexterity,
-            Arcana | History | Investigation | Nature | Religion => Ability::Intelligence,
-            AnimalHandling | Insight | Medicine | Perception | Survival => Ability::Wisdom,
-            Deception | Intimidation | Performance | Persuasion => Ability::Charisma,
-        }
-    }
+    };
+    Senses {
+        /// Added to passive Perception.
+        passive_perception_bonus: Bonus,
+    };
 }
 
 impl Sheet {
@@ -189,46 +177,35 @@ impl Sheet {
         if self.combat.hp.value.get() > self.combat.hp.max.get() {
             return Err("`combat.hp.value` is above `combat.hp.max`".into());
         }
+        self.combat.hit_dice.keys().try_for_each(|key| sides_of_hit_die(key).map(drop))?;
         self.combat.initiative.ability.get_or_insert(Ability::Dexterity);
         fill(&mut self.abilities);
         fill(&mut self.skills);
+        check_ids("effect", self.effects.iter().map(|effect| &effect.id))?;
+        self.check_powers()?;
         Ok(Self { inventory: self.inventory.complete()?, ..self })
     }
-}
 
-impl Inventory {
-    pub fn complete(mut self) -> Result<Self, String> {
-        fill(&mut self.equipment_slots);
-        let mut ids: Vec<_> = self.items.iter().map(|item| &*item.id).collect();
-        ids.sort_unstable();
-        if ids.contains(&"") || !ids.is_sorted_by(|a, b| a < b) {
-            return Err("each item needs an `id` of its own".into());
-        }
-        match self.equipment_slots.values().flatten().find(|id| !ids.contains(&id.as_str())) {
-            Some(id) => Err(format!("an equipment slot names `{id:.100}`, which is not an item")),
-            None => Ok(self),
-        }
+    pub fn is_2014(&self) -> bool {
+        self.edition == Some(Edition::Of2014)
     }
 
-    pub fn equipped(&self, slot: Slot) -> Option<&Item> {
-        let id = self.equipment_slots.get(&slot)?.as_deref()?;
-        self.items.iter().find(|item| &*item.id == id)
+    pub fn add_condition(&mut self, condition: Condition) {
+        self.remove_condition(condition);
+        // There are fewer conditions than the list has room for, once none is there twice.
+        let distinct = std::collections::BTreeSet::from_iter(self.conditions.iter().copied());
+        let all = Vec::from_iter(distinct.into_iter().chain([condition]));
+        self.conditions = all.try_into().unwrap_or_default();
+    }
+
+    pub fn remove_condition(&mut self, condition: Condition) {
+        self.conditions.retain(|held| *held != condition);
     }
 }
 
-/// Reads the keys as text first, so that an error further in can name its key.
-fn by_word<'de, D, K, V>(source: D) -> Result<BTreeMap<K, V>, D::Error>
-where
-    D: Deserializer<'de>,
-    K: Deserialize<'de> + Ord,
-    V: Deserialize<'de>,
-{
-    let entry = |(word, value): (String, V)| Ok((K::deserialize(word.into_deserializer())?, value));
-    BTreeMap::<String, V>::deserialize(source)?.into_iter().map(entry).collect()
-}
-
-fn fill<K: VariantArray + Ord + Copy, V: Default>(entries: &mut BTreeMap<K, V>) {
-    for key in K::VARIANTS {
-        entries.entry(*key).or_default();
-    }
+/// A key such as `d8` or `fighter:d10`.
+pub fn sides_of_hit_die(key: &str) -> Result<u16, String> {
+    let sides = key.rsplit_once(['d', 'D']).and_then(|(_, sides)| sides.parse().ok());
+    let sides = sides.filter(|sides| (2..=100).contains(sides));
+    sides.ok_or_else(|| format!("the hit dice key `{key:.40}` does not end in a die such as `d8`"))
 }

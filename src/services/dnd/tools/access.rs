@@ -24,10 +24,13 @@ use crate::{
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AccessGrant {
+    /// What is granted.
     scope: Reach,
+    /// The campaign.
     campaign_id: Uuid,
     /// Who is given the access.
     principal_id: Principal,
+    /// The role, or the character and the rights over it.
     #[serde(default)]
     payload: Payload,
 }
@@ -139,6 +142,7 @@ impl AccessGrant {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AccessRevoke {
+    /// The campaign.
     campaign_id: Uuid,
     /// Who loses the access.
     principal_id: Principal,

@@ -17,10 +17,12 @@ use crate::{
         binding::Binding,
         campaign::{Advancement, AdvancementMode, Campaign, Phase, Settings},
         character::Notes,
+        chronicle::{self, Event},
+        library::{SceneView, current_scene},
         paging::{Cursor, Limit, Query},
-        rules::sheet::Edition,
+        rules::words::Edition,
         shapes::{Facade, QueryPayload, actions},
-        spelt_by_caller,
+        spelt_by_caller, table,
         view::{ACTIVE, CampaignView, Party},
     },
     store::Db,
@@ -28,18 +30,24 @@ use crate::{
 
 /// Where SagaSmith's campaigns start, and Hosts expect them to.
 const FIRST_REVISION: i64 = 2;
+const EVENTS_TO_RESUME_WITH: usize = 20;
 
 /// Creates a campaign in the lobby phase, with you as its owner.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CampaignCreate {
+    /// It need not be unique.
     name: Text<1, 256>,
+    /// Every member can read it.
     #[serde(default)]
     description: Text<0, 65_536>,
+    /// The rules that it is played by.
     #[serde(default)]
     edition: Edition,
+    /// The language of play.
     #[serde(default = "english")]
     locale: Text<1, 35>,
+    /// Whether levels are earned with experience points.
     #[serde(default)]
     advancement_mode: AdvancementMode,
     /// Makes the dice repeatable, and so foreseeable. Every member is shown that one was given.
@@ -83,7 +91,7 @@ impl Tool for CampaignCreate {
         let seat = Seat::new(campaign, Membership::new(Role::Owner));
         seat.campaign.insert(context.db, &context.caller.tenant, context.now)?;
         seat.membership.save(context.db, id, &seat.campaign.owner)?;
-        Ok(CampaignView::from(&*context.scope.seat.insert(seat)))
+        CampaignView::of(context.db, context.scope.seat.insert(seat))
     }
 }
 
@@ -93,13 +101,16 @@ impl Tool for CampaignCreate {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CampaignQuery {
+    /// What to read.
     #[serde(default)]
     view: View,
+    /// What it is about.
     #[serde(default)]
     payload: Payload,
     /// For `list`: text that a campaign must contain.
     #[serde(default)]
     query: Query,
+    /// The most items in a page.
     #[serde(default)]
     limit: Limit,
     /// The `next_cursor` of the page before.
@@ -119,11 +130,11 @@ struct Payload {
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Found {
-    List(Vec<CampaignView>),
+    List(#[schemars(with = "Vec<Notes>")] Vec<CampaignView>),
     Campaign(Box<CampaignView>),
     Party {
         #[serde(flatten)]
-        party: Party,
+        party: Box<Party>,
         derived: Load,
     },
     Binding(Binding),
@@ -131,21 +142,31 @@ pub enum Found {
 }
 
 /// What the party's inventory comes to.
-#[derive(Default, Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema)]
 pub struct Load {
-    total_weight_oz: u64,
-    wallet_value_cp: u64,
+    total_weight_oz: f64,
+    wallet_value_cp: i64,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Resume {
+    #[schemars(with = "Notes")]
     campaign: CampaignView,
     branches: [Branch; 1],
     current_branch: Branch,
     manifest: Option<Notes>,
-    current_scene: Option<Notes>,
-    continuity: Option<Notes>,
+    /// As `module_query` `current` gives it.
+    #[schemars(with = "Option<Notes>")]
+    current_scene: Option<SceneView>,
+    continuity: Continuity,
     resume_invariants: Invariants,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Continuity {
+    /// The latest, as `campaign_event` lists them.
+    #[schemars(with = "Vec<Notes>")]
+    events: Vec<Event>,
 }
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
@@ -162,22 +183,22 @@ struct Invariants {
     context_receipt_revision: i64,
 }
 
-impl From<&Seat> for Resume {
-    fn from(seat: &Seat) -> Self {
+impl Resume {
+    fn of(db: &mut Db, seat: &Seat) -> Result<Self, Refusal> {
         let Campaign { id: campaign_id, branch: id, revision, .. } = seat.campaign;
         let branch = Branch { id, campaign_id, name: "main", is_current: true };
-        Self {
-            campaign: seat.into(),
+        Ok(Self {
+            campaign: CampaignView::of(db, seat)?,
             branches: [branch],
             current_branch: branch,
             manifest: None,
-            current_scene: None,
-            continuity: None,
+            current_scene: current_scene(db, seat)?,
+            continuity: Continuity { events: chronicle::recent(db, seat, EVENTS_TO_RESUME_WITH)? },
             resume_invariants: Invariants {
                 discard_pre_restore_context: true,
                 context_receipt_revision: revision,
             },
-        }
+        })
     }
 }
 
@@ -215,9 +236,20 @@ impl Tool for CampaignQuery {
     fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
         let found = match self.view {
             View::List => return self.list(context),
-            View::Get => Found::Campaign(Box::new(context.scope.seat()?.into())),
-            View::Party => Found::Party { party: Party::default(), derived: Load::default() },
-            View::Resume => Found::Resume(Box::new(context.scope.seat()?.into())),
+            View::Get => {
+                Found::Campaign(CampaignView::of(context.db, context.scope.seat()?)?.into())
+            }
+            View::Party => {
+                let party =
+                    Party::from(table::state(context.db, context.scope.seat()?.campaign.id)?.0);
+                let total_weight_oz = party.inventory.weight_in_ounces();
+                let wallet_value_cp = party.inventory.wallet.value_in_copper();
+                Found::Party {
+                    party: party.into(),
+                    derived: Load { total_weight_oz, wallet_value_cp },
+                }
+            }
+            View::Resume => Found::Resume(Resume::of(context.db, context.scope.seat()?)?.into()),
             View::Binding => {
                 Found::Binding(Binding::new(context.scope.seat()?, spelt_by_caller(context))?)
             }
@@ -240,10 +272,8 @@ impl CampaignQuery {
         });
         let view = |db: &mut Db, id| {
             let seat = Seat::find(db, &caller.tenant, &principal, id)?.ok_or_else(not_a_member)?;
-            Ok(CampaignView::from(&Seat {
-                sees_all: seat.sees_all && !shared.is_for_a_player(),
-                ..seat
-            }))
+            let sees_all = seat.sees_all && !shared.is_for_a_player();
+            CampaignView::of(db, &Seat { sees_all, ..seat })
         };
         let (views, paged) = shared.window().search(context, ids, view)?;
         Ok(Facade::ok(self.view, Found::List(views)).paged(paged))

@@ -11,6 +11,7 @@ use crate::{
     refusal::Refusal,
     services::dnd::{
         Dnd, SYSTEM,
+        access::Seat,
         arguments::{Aim, IDEMPOTENCY_KEY, IDENTITY, Subject},
         character::{self, Card, Character, CharacterType, Notes},
         paging::{Cursor, Limit, Query},
@@ -25,7 +26,9 @@ const MOST_IN_A_BATCH: usize = 100;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CharacterCreateFrom {
+    /// `direct` takes a sheet as it is.
     mode: Mode,
+    /// The character.
     payload: NewCharacter,
 }
 
@@ -40,8 +43,11 @@ struct NewCharacter {
     name: Text<1, 256>,
     /// The default is `pc`.
     character_type: Option<CharacterType>,
+    /// Who plays it.
     player_name: Option<Text<0, 256>>,
+    /// Players see that of a `pc`, and of what they were granted.
     summary: Option<Text<0, 65_536>>,
+    /// Whatever is left out takes its default.
     sheet: Option<Box<Sheet>>,
     /// Free-form. `profile.dm_notes` is shown to DMs alone.
     notes: Option<Notes>,
@@ -72,10 +78,8 @@ impl Tool for CharacterCreateFrom {
 
     fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
         let (new, seat) = (&self.payload, context.scope.seat()?);
-        let sheet = new.sheet.clone().unwrap_or_default().complete(seat.campaign.settings.edition);
-        let sheet = sheet.map_err(|why| {
-            Refusal::invalid("payload.sheet", format!("Invalid `payload.sheet`: {why}."))
-        })?;
+        let sheet =
+            completed(new.sheet.as_deref().cloned().unwrap_or_default(), seat, "payload.sheet")?;
         let card = Card {
             id: Uuid::new_v4(),
             campaign_id: seat.campaign.id,
@@ -91,19 +95,27 @@ impl Tool for CharacterCreateFrom {
     }
 }
 
+pub fn completed(sheet: Sheet, seat: &Seat, argument: &str) -> Result<Sheet, Refusal> {
+    let sheet = sheet.complete(seat.campaign.settings.edition);
+    sheet.map_err(|why| Refusal::invalid(argument, format!("Invalid `{argument}`: {why}.")))
+}
+
 /// Reads characters. `list` gives a campaign's, `get` the one in `payload.character_id`, and
 /// `batch` those in `payload.character_ids`. A sheet is shown to DMs, and to members who were
 /// granted `can_view_private`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CharacterQuery {
+    /// What to read.
     #[serde(default)]
     view: View,
+    /// What it is about.
     #[serde(default)]
     payload: Payload,
     /// For `list`: text that a character's card must contain.
     #[serde(default)]
     query: Query,
+    /// The most items in a page.
     #[serde(default)]
     limit: Limit,
     /// The `next_cursor` of the page before.
@@ -114,7 +126,9 @@ actions!(View: List Get Batch);
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 struct Payload {
+    /// For `get`.
     character_id: Option<Uuid>,
+    /// For `batch`.
     #[schemars(length(max = MOST_IN_A_BATCH))]
     character_ids: Option<Vec<Uuid>>,
     #[serde(flatten)]
@@ -125,7 +139,7 @@ struct Payload {
 #[serde(untagged)]
 pub enum Found {
     One(Box<Character>),
-    Batch(Vec<Character>),
+    Batch(#[schemars(with = "Vec<Notes>")] Vec<Character>),
     List(Vec<Card>),
 }
 

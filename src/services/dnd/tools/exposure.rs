@@ -12,7 +12,7 @@ use uuid::Uuid;
 use crate::{
     clock::{SignedDuration, Time},
     gate::builtin::{Access, Context, Hints, Tool},
-    json::{Int, Text},
+    json::{Int, List, Text},
     policy::{Area, Name, Operation},
     refusal::Refusal,
     services::dnd::{
@@ -28,14 +28,24 @@ use crate::{
 };
 
 /// Always at hand, so a search leaves them out.
-const CORE: [&str; 3] = ["exposure", "campaign_query", "game_phase"];
+const CORE: [&str; 7] = [
+    "exposure",
+    "server_capabilities",
+    "storage_status",
+    "campaign_query",
+    "game_phase",
+    "skill_query",
+    "resolution_presentation",
+];
 
 /// Finds the tools that your role may use in the campaign's phase (`search`), and keeps a list of
 /// those you mean to use (`open`, `set`, `get`). It is advice: it grants nothing, and hides nothing.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExposureTool {
+    /// What to do.
     action: Action,
+    /// The campaign whose role and phase a search goes by.
     campaign_id: Option<Uuid>,
     /// From `open`. Without it, nothing is kept from one call to the next.
     exposure_handle: Option<Text<0, 256>>,
@@ -44,12 +54,14 @@ pub struct ExposureTool {
     query: Query,
     /// For `set`.
     #[serde(default)]
-    add_tool_ids: Vec<String>,
+    add_tool_ids: List<Text<0, 256>, 100>,
     /// For `set`.
     #[serde(default)]
-    remove_tool_ids: Vec<String>,
+    remove_tool_ids: List<Text<0, 256>, 100>,
+    /// The most matches in a page.
     #[serde(default)]
-    limit: Int<1, 50, 20>,
+    limit: Int<1, 100, 20>,
+    /// How many matches to skip. Not with a cursor.
     #[serde(default)]
     offset: Offset,
     /// The `next_cursor` of the page before.
@@ -196,14 +208,14 @@ impl ExposureTool {
 
     fn set(&self, dnd: &Dnd, exposure: &mut Exposure) -> Result<More, Refusal> {
         let before = exposure.loaded.clone();
-        for wanted in &self.add_tool_ids {
+        for wanted in self.add_tool_ids.iter().map(|id| &**id) {
             let (name, _) =
-                dnd.catalog.iter().find(|(name, _)| name == wanted).ok_or_else(|| {
+                dnd.catalog.iter().find(|(name, _)| *name == wanted).ok_or_else(|| {
                     Refusal::invalid("add_tool_ids", format!("There is no tool `{wanted:.100}`."))
                 })?;
             exposure.loaded.insert(name);
         }
-        exposure.loaded.retain(|name| self.remove_tool_ids.iter().all(|gone| gone != name));
+        exposure.loaded.retain(|name| self.remove_tool_ids.iter().all(|gone| &**gone != *name));
         Ok(More::Set { changed: exposure.loaded != before })
     }
 }

@@ -10,25 +10,31 @@ use crate::{
     refusal::Refusal,
     services::dnd::{
         Dnd,
-        arguments::{Aim, BRANCH, IDEMPOTENCY_KEY, IDENTITY, REVISION},
+        arguments::{Aim, GUARDED},
         campaign::Phase,
+        character::Notes,
+        chronicle::check_nobody_is_talking,
+        commit::{self, Revision},
         shapes::{Facade, actions},
     },
 };
 
 /// Gets the campaign's phase or, for a DM, sets it. Characters are made in the lobby, and checks
-/// are rolled in play.
+/// are rolled in play. `combat_start` and `combat_end` lead into combat and out of it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GamePhase {
+    /// The campaign.
     campaign_id: Uuid,
+    /// What to do.
     #[serde(default)]
     action: Action,
     /// For `set`: the phase to go to.
-    tool_profile: Option<Phase>,
+    tool_profile: Option<Settable>,
 }
 
 actions!(Action: Get Set);
+actions!(Settable: Lobby Play);
 
 #[derive(Serialize, JsonSchema)]
 pub struct Current {
@@ -44,19 +50,8 @@ pub struct Current {
 struct Change {
     /// False if the campaign was in that phase already.
     changed: bool,
+    #[schemars(with = "Vec<Notes>")]
     revisions: Vec<Revision>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Revision {
-    campaign_id: Uuid,
-    sequence: i64,
-    branch_key: Uuid,
-    operation: &'static str,
-    entity_type: &'static str,
-    entity_id: Uuid,
-    applied: bool,
-    reversible: bool,
 }
 
 impl Tool for GamePhase {
@@ -65,7 +60,7 @@ impl Tool for GamePhase {
 
     const NAME: &str = "game_phase";
     const HINTS: Hints = Hints::ADDS_ONCE;
-    const COMMON: &[&str] = &[IDENTITY, REVISION, BRANCH, IDEMPOTENCY_KEY];
+    const COMMON: &[&str] = GUARDED;
     const ACTIONS: &[&str] = Action::VARIANTS;
 
     fn normalise(&mut self) -> Result<(), Refusal> {
@@ -92,26 +87,22 @@ impl Tool for GamePhase {
     }
 
     fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
-        let campaign = context.scope.campaign_to_change()?;
-        let next = self.tool_profile.filter(|phase| *phase != campaign.phase);
+        let wanted = self
+            .tool_profile
+            .map(|it| if it == Settable::Play { Phase::Play } else { Phase::Lobby });
+        let next =
+            wanted.filter(|phase| context.scope.seat().is_ok_and(|it| it.campaign.phase != *phase));
+        let mut revisions = Vec::new();
         if let Some(phase) = next {
-            campaign.phase = phase;
-            campaign.commit(context.db)?;
+            check_nobody_is_talking(context)?;
+            context.scope.campaign_to_change()?.phase = phase;
+            revisions = commit::revise(context, &[])?;
         }
-        let revisions = Vec::from_iter(next.map(|_| Revision {
-            campaign_id: campaign.id,
-            sequence: campaign.revision,
-            branch_key: campaign.branch,
-            operation: "game.phase.set",
-            entity_type: "campaign",
-            entity_id: campaign.id,
-            applied: true,
-            reversible: false,
-        }));
+        let campaign = &context.scope.seat()?.campaign;
         let current = Current {
             campaign_id: campaign.id,
             tool_profile: campaign.phase,
-            combat_active: false,
+            combat_active: campaign.phase == Phase::Combat,
             campaign_revision: campaign.revision,
             change: self.tool_profile.map(|_| Change { changed: next.is_some(), revisions }),
         };

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 use uuid::Uuid;
 
-use super::{check_branch, dm};
+use super::check_branch;
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     json::Text,
@@ -150,7 +150,7 @@ impl Tool for NpcConversation {
     }
 
     fn run(&self, context: &mut Context<Dnd>) -> Result<Answer, Refusal> {
-        let (seat, db) = (dm(&context.scope)?, &mut *context.db);
+        let (seat, db) = (context.scope.dm()?, &mut *context.db);
         let Self { campaign_id, action, ref payload } = *self;
         check_branch(seat, "payload.branch_id", payload.branch_id)?;
         let brief = |conversation| Status::of(conversation, |_| None);

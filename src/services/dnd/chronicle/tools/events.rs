@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use strum::VariantNames;
 use uuid::Uuid;
 
-use super::{check_branch, check_campaign, dm};
+use super::check_branch;
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     json::{List, Text},
@@ -97,7 +97,7 @@ impl Tool for CampaignEvent {
             Action::Add => _ = self.payload.audience_scope.get_or_insert_default(),
             Action::List => self.payload.shared.gather(&self.query, self.limit, &self.cursor),
         }
-        check_campaign(&self.payload.shared, self.campaign_id)
+        self.payload.shared.check_campaign(self.campaign_id)
     }
 
     fn action(&self) -> Option<&'static str> {
@@ -125,7 +125,7 @@ impl Tool for CampaignEvent {
 
 impl CampaignEvent {
     fn add(&self, context: &mut Context<Dnd>) -> Result<Event, Refusal> {
-        let (seat, new) = (dm(&context.scope)?, &self.payload);
+        let (seat, new) = (context.scope.dm()?, &self.payload);
         let event = NewEvent {
             event_type: new.event_type.as_deref().unwrap_or("narrative").trim().into(),
             summary: needed(new.summary.as_deref(), self.action, "payload.summary")?.trim().into(),

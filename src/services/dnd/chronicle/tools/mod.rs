@@ -8,8 +8,8 @@ use uuid::Uuid;
 
 use crate::{
     gate::builtin::{Spec, Tool, ToolCall},
-    refusal::{Kind, Refusal},
-    services::dnd::{Dnd, access::Seat, resolve::Scope, shapes::QueryPayload},
+    refusal::Refusal,
+    services::dnd::{Dnd, access::Seat},
 };
 
 pub fn all() -> Vec<Spec<Dnd>> {
@@ -29,21 +29,6 @@ pub fn lift_key(call: &mut ToolCall<Dnd>) {
         let key = arguments.pointer("/payload/idempotency_key");
         call.common.idempotency_key = key.and_then(|key| key.as_str()?.parse().ok());
     }
-}
-
-/// A policy may admit others, and these calls show or change what is hidden from them.
-fn dm(scope: &Scope) -> Result<&Seat, Refusal> {
-    let seat = scope.seat()?;
-    let refusal = || Kind::Forbidden.because("Only a DM may do that. Ask one to.").by("DM only");
-    seat.sees_all.then_some(seat).ok_or_else(refusal)
-}
-
-fn check_campaign(payload: &QueryPayload, campaign: Uuid) -> Result<(), Refusal> {
-    if payload.campaign_id.is_some_and(|named| named != campaign) {
-        let message = "`payload.campaign_id` differs from `campaign_id`. Leave it out.";
-        return Err(Refusal::invalid("payload.campaign_id", message));
-    }
-    Ok(())
 }
 
 fn check_branch(seat: &Seat, name: &str, named: Option<Uuid>) -> Result<(), Refusal> {

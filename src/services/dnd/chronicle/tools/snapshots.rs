@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 use uuid::Uuid;
 
-use super::{check_branch, check_campaign, dm};
+use super::check_branch;
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     json::{Int, Text},
@@ -20,7 +20,7 @@ use crate::{
             snapshot::{MOST_SNAPSHOTS, Shelf, Snapshot},
         },
         paging::{Cursor, Limit, Query},
-        rules::sheet::Edition,
+        rules::words::Edition,
         shapes::{Facade, QueryPayload, actions, needed},
     },
     store::Db,
@@ -56,7 +56,7 @@ impl Tool for SnapshotCreate {
     }
 
     fn run(&self, context: &mut Context<Dnd>) -> Result<Snapshot, Refusal> {
-        let campaign = &dm(&context.scope)?.campaign;
+        let campaign = &context.scope.dm()?.campaign;
         let shelf = Shelf::of(context.db, campaign.id)?;
         let head = shelf.head().map(|head| head.id.to_string()).unwrap_or_default();
         if !head.eq_ignore_ascii_case(self.expected_head_snapshot_id.trim()) {
@@ -106,7 +106,7 @@ impl Tool for SnapshotRestore {
 
     fn run(&self, context: &mut Context<Dnd>) -> Result<Restored, Refusal> {
         let branch = needed(self.expected_branch_id, Self::NAME, "expected_branch_id")?;
-        check_branch(dm(&context.scope)?, "expected_branch_id", Some(branch))?;
+        check_branch(context.scope.dm()?, "expected_branch_id", Some(branch))?;
         let (seat, db) = (context.scope.seat.as_mut().ok_or_else(not_a_member)?, &mut *context.db);
         let shelf = Shelf::of(db, self.campaign_id)?;
         let mut snapshot = shelf.at(self.slot.get())?.clone();
@@ -176,7 +176,7 @@ impl Tool for SnapshotQuery {
 
     fn normalise(&mut self) -> Result<(), Refusal> {
         self.payload.shared.gather(&self.query, self.limit, &self.cursor);
-        check_campaign(&self.payload.shared, self.campaign_id)
+        self.payload.shared.check_campaign(self.campaign_id)
     }
 
     fn action(&self) -> Option<&'static str> {
@@ -192,7 +192,7 @@ impl Tool for SnapshotQuery {
     }
 
     fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
-        dm(&context.scope)?;
+        context.scope.dm()?;
         let all = match self.find(context.db)? {
             Found::Many(all) => all,
             one => return Ok(Facade::ok(self.view, one)),

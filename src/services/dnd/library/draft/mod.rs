@@ -15,7 +15,6 @@ use uuid::Uuid;
 use super::{
     book::{Book, Details, Imprint, MOST_PARTS, Shelf},
     outline::Passage,
-    seat_of_a_dm,
 };
 use crate::{
     gate::builtin::{Access, Context},
@@ -137,7 +136,7 @@ impl<'a> Request<'a> {
         action: Action,
         payload: &'a Shared,
     ) -> Result<Self, Refusal> {
-        Ok(Self { shelf, campaign: seat_of_a_dm(&context.scope)?.campaign.id, action, payload })
+        Ok(Self { shelf, campaign: context.scope.dm()?.campaign.id, action, payload })
     }
 
     fn start(&self, context: &mut Context<Dnd>, imprint: Option<Imprint>) -> Result<Book, Refusal> {

@@ -141,6 +141,10 @@ impl Tool for ModuleDraft {
         self.action.access()
     }
 
+    fn is_long(&self) -> bool {
+        self.action == Action::Start
+    }
+
     fn aim(&self) -> Aim {
         self.campaign_id.into()
     }

@@ -18,7 +18,7 @@ use crate::{
             book::{Book, Imprint, Shelf},
             outline, rule_search,
         },
-        rules::sheet::Edition,
+        rules::words::Edition,
         shapes::{Facade, actions, needed},
     },
     store::Db,

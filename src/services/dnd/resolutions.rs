@@ -1,0 +1,205 @@
+//! What was rolled lately, kept so that a Host can show a roll that a model cites.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{
+    Dnd, SYSTEM,
+    campaign::Draws,
+    commit,
+    resolve::Scope,
+    rules::{
+        check::{Check, CheckKind},
+        dice::{D20, Throw},
+    },
+};
+use crate::{
+    gate::builtin::Context,
+    refusal::{Kind, Refusal},
+    store::Json,
+};
+
+const PREFIX: &str = "resolution-";
+/// An id's first three hex digits are its slot, so the newest take the place of the oldest, and
+/// the table needs no index beside its key.
+const SLOTS: i64 = 0x1000;
+
+#[derive(Serialize, Deserialize)]
+pub struct Resolution {
+    pub id: String,
+    operation: String,
+    branch: Uuid,
+    revision: i64,
+    /// `None` for a DM.
+    player: Option<String>,
+    throws: Vec<Throw>,
+    pub verdict: Verdict,
+    draws: Option<Draws>,
+}
+
+/// What the dice decided.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Verdict {
+    pub outcome: Outcome,
+    /// One character's check, which inspiration can roll again.
+    pub check: Option<(Uuid, Check)>,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct Outcome {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<CheckKind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dc: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub success: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hit: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    critical: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fumble: Option<bool>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Presentation {
+    schema: &'static str,
+    resolution_id: String,
+    thread_id: String,
+    event_sequence: u8,
+    system_id: &'static str,
+    campaign_id: Uuid,
+    branch_id: Uuid,
+    operation: String,
+    pub status: &'static str,
+    audience: Audience,
+    actor_refs: Vec<Uuid>,
+    rolls: Vec<ShownRoll>,
+    outcome: Outcome,
+    pending_choice: (),
+    campaign_revision: i64,
+    random_stream_receipt: Option<Draws>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Audience {
+    scope: &'static str,
+    actor_refs: Vec<Uuid>,
+    disclosure: &'static str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ShownRoll {
+    roll_id: String,
+    #[serde(flatten)]
+    throw: Throw,
+}
+
+impl Verdict {
+    pub fn of_check(check: &Check) -> Self {
+        let (kind, dc) = (Some(check.attempt.kind), Some(check.attempt.dc));
+        Self::of(&check.d20, Outcome { kind, dc, success: Some(check.success), ..<_>::default() })
+    }
+
+    pub fn of_attack(d20: &D20, hit: bool) -> Self {
+        Self::of(d20, Outcome { hit: Some(hit), ..Outcome::default() })
+    }
+
+    fn of(d20: &D20, outcome: Outcome) -> Self {
+        let (critical, fumble) = (Some(d20.critical), Some(d20.fumble));
+        Self { outcome: Outcome { critical, fumble, ..outcome }, check: None }
+    }
+}
+
+impl Resolution {
+    pub fn new(
+        context: &Context<Dnd>,
+        throws: Vec<Throw>,
+        verdict: Verdict,
+        draws: Option<Draws>,
+    ) -> Result<Self, Refusal> {
+        let seat = context.scope.seat()?;
+        let (branch, revision) = (seat.campaign.branch, seat.campaign.revision);
+        let id = ((revision % SLOTS) as u128) << 116 | rand::random::<u128>() >> 12;
+        Ok(Self {
+            id: format!("{PREFIX}{id:032x}"),
+            operation: commit::operation(context),
+            branch,
+            revision,
+            player: (!seat.sees_all).then(|| context.scope.principal.to_string()),
+            throws,
+            verdict,
+            draws,
+        })
+    }
+
+    pub fn store(&self, context: &mut Context<Dnd>) -> Result<(), Refusal> {
+        let sql = "INSERT INTO resolutions (campaign, slot, resolution) VALUES (?1, ?2, ?3)
+                   ON CONFLICT (campaign, slot) DO UPDATE SET resolution = ?3";
+        let (campaign, slot) = (context.scope.seat()?.campaign.id, self.revision % SLOTS);
+        Ok(context.db.execute(sql, &[&campaign, &slot, &Json(self)]).map(drop)?)
+    }
+
+    /// One answer for what is not there, and for what is not the caller's to see.
+    pub fn find(context: &mut Context<Dnd>, id: &str) -> Result<Self, Refusal> {
+        let digits = id.strip_prefix(PREFIX).and_then(|digits| digits.get(..3));
+        let slot = digits.and_then(|digits| i64::from_str_radix(digits, 16).ok()).unwrap_or(-1);
+        let sql = "SELECT resolution FROM resolutions WHERE campaign = ?1 AND slot = ?2";
+        let found: Option<Json<Self>> =
+            context.db.row(sql, &[&context.scope.seat()?.campaign.id, &slot])?;
+        let found = found.map(|it| it.0).filter(|it| it.id == id && it.is_shown_to(&context.scope));
+        found.ok_or_else(|| {
+            let message = format!(
+                "No such resolution is among those of the last {SLOTS} revisions that you may see."
+            );
+            Kind::NotFound.because(message)
+        })
+    }
+
+    pub fn is_shown_to(&self, scope: &Scope) -> bool {
+        self.throws.iter().any(|throw| is_shown(throw, self.player.as_deref(), scope))
+    }
+
+    /// With the caller's own dice, and those of the characters that they may view or control.
+    pub fn present(self, scope: &Scope) -> Result<Presentation, Refusal> {
+        let Self { id, player, mut throws, .. } = self;
+        throws.retain(|throw| is_shown(throw, player.as_deref(), scope));
+        let actors = indexmap::IndexSet::<_>::from_iter(throws.iter().filter_map(|it| it.actor_id));
+        let actor_refs = Vec::from_iter(actors);
+        let (audience, disclosure) = match (actor_refs.is_empty(), player) {
+            (false, _) => ("actors", "private"),
+            (true, Some(_)) => ("principal", "private"),
+            (true, None) => ("dm", "hidden"),
+        };
+        let number = |(throw, place)| ShownRoll {
+            roll_id: format!("{id}:roll:{place}"),
+            throw: Throw { actor_id: None, ..throw },
+        };
+        Ok(Presentation {
+            schema: "sagasmith.resolution-presentation/v1",
+            rolls: throws.into_iter().zip(1..).map(number).collect(),
+            thread_id: id.clone(),
+            resolution_id: id,
+            event_sequence: 1,
+            system_id: SYSTEM,
+            campaign_id: scope.seat()?.campaign.id,
+            branch_id: self.branch,
+            operation: self.operation,
+            status: "settled",
+            audience: Audience { scope: audience, actor_refs: actor_refs.clone(), disclosure },
+            actor_refs,
+            outcome: self.verdict.outcome,
+            pending_choice: (),
+            campaign_revision: self.revision,
+            random_stream_receipt: self.draws,
+        })
+    }
+}
+
+fn is_shown(throw: &Throw, player: Option<&str>, scope: &Scope) -> bool {
+    scope.seat.as_ref().is_some_and(|seat| match throw.actor_id {
+        Some(actor) => seat.sees_private(actor) || seat.controls(actor),
+        None => seat.sees_all || player == Some(&scope.principal),
+    })
+}

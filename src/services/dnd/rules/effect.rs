@@ -1,0 +1,253 @@
+//! Effects: what is on a character for a time, and what it changes.
+
+use serde::Deserialize;
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::{
+    game::{Game, Played, Stop},
+    parts::{Amount, Bonus, Id, Label, parts, unless_blank},
+    powers::Dc,
+    sheet::Sheet,
+    time::{DAY, HOUR, MINUTE},
+    words::{Ability, Condition, DamageType, words},
+};
+use crate::json::List;
+
+words! {
+    /// The turns are the bearer's, but for `source_turn_start`.
+    Period: Manual Round Minute Hour Day TurnStart TurnEnd SourceTurnStart Encounter ShortRest
+        LongRest;
+}
+
+parts! {
+    Effect {
+        /// It replaces an effect of the same id. A spell's own is named after the spell.
+        id: Id,
+        /// As it is shown.
+        name: Label,
+        /// A spell's effect lasts as long as the spell, unless this says otherwise.
+        duration: Duration,
+        /// What it does to the numbers.
+        changes: List<Change, 32>,
+    } maybe {
+        /// True unless said otherwise.
+        active: bool,
+        /// Conditions that hold while it lasts.
+        conditions: List<Condition, 16>,
+        /// Whether its bearer concentrates on it.
+        concentration: bool,
+        /// A save that the bearer makes at the end of each turn, to end it.
+        save_ends: SaveEnds,
+        /// What the `escape` action must reach, to end it.
+        escape_dc: Dc,
+        /// Whether damage, or being shaken, ends it.
+        ends_on_damage: bool,
+        /// Who caused it.
+        #[serde(deserialize_with = "unless_blank")]
+        source_actor_id: Uuid,
+        /// The effect on its source that it ends with.
+        #[serde(deserialize_with = "unless_blank")]
+        source_effect_id: Id,
+    };
+    Duration {
+        /// What is counted. `manual` lasts until it is removed.
+        period: Period,
+        /// How many of them are left.
+        remaining: Amount,
+    } maybe {
+        /// Kept by the server: the rounds gone of the period in hand.
+        elapsed_ticks_remainder: Amount,
+    };
+    Change {
+        /// With a number: `derived.armor_class`, `rolls.attack.bonus`, `rolls.damage.bonus`,
+        /// `rolls.ability_check.bonus`, `rolls.saving_throw.bonus`, `combat.speed.bonus_ft` or
+        /// `combat.speed.multiplier`. With true: `rolls.attack.advantage` or
+        /// `rolls.attack.disadvantage`. With a word: `conditions` or `traits.resistances`. Any
+        /// other is left to a DM, and listed in `derived.unresolved_rules`.
+        path: Label,
+        /// `add`, but for armor class, which takes `override` too, and a multiplier.
+        mode: Label,
+        /// As `path` says.
+        value: Value,
+    };
+    SaveEnds {
+        /// What the bearer saves with.
+        ability: Ability,
+    } maybe {
+        /// The source's save DC, unless said otherwise.
+        dc: Dc,
+    };
+}
+
+/// A change that the rules understand.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Modifier {
+    Add(Stat, i64),
+    ArmorClassIs(i64),
+    SpeedTimes(f64),
+    AttackAdvantage,
+    AttackDisadvantage,
+    Condition(Condition),
+    Resistance(DamageType),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stat {
+    ArmorClass,
+    Attack,
+    Damage,
+    Check,
+    Save,
+    Speed,
+}
+
+impl Change {
+    pub fn modifier(&self) -> Option<Modifier> {
+        let (value, is_true) = (&self.value, self.value == true);
+        let number = || Bonus::deserialize(value).ok().map(Bonus::get);
+        let add = |stat| {
+            number().filter(|_| matches!(&*self.mode, "add" | "")).map(|by| Modifier::Add(stat, by))
+        };
+        match &*self.path {
+            "derived.armor_class" | "combat.ac" if &*self.mode == "override" => {
+                number().map(Modifier::ArmorClassIs)
+            }
+            "derived.armor_class" | "combat.ac" => add(Stat::ArmorClass),
+            "rolls.attack.bonus" => add(Stat::Attack),
+            "rolls.damage.bonus" => add(Stat::Damage),
+            "rolls.ability_check.bonus" => add(Stat::Check),
+            "rolls.saving_throw.bonus" => add(Stat::Save),
+            "combat.speed.bonus_ft" => add(Stat::Speed),
+            "combat.speed.multiplier" => value.as_f64().map(Modifier::SpeedTimes),
+            "rolls.attack.advantage" => is_true.then_some(Modifier::AttackAdvantage),
+            "rolls.attack.disadvantage" => is_true.then_some(Modifier::AttackDisadvantage),
+            "conditions" => Condition::deserialize(value).ok().map(Modifier::Condition),
+            "traits.resistances" => DamageType::deserialize(value).ok().map(Modifier::Resistance),
+            _ => None,
+        }
+    }
+}
+
+impl Effect {
+    pub fn modifiers(&self) -> impl Iterator<Item = Modifier> {
+        let conditions = self.conditions.iter().flat_map(|all| all.iter().copied());
+        self.changes.iter().filter_map(Change::modifier).chain(conditions.map(Modifier::Condition))
+    }
+
+    pub fn causes(&self, condition: Condition) -> bool {
+        self.modifiers().any(|modifier| modifier == Modifier::Condition(condition))
+    }
+
+    /// Fills in what the effect of a weapon, spell or activity leaves out.
+    pub fn name_after(&mut self, id: &Id, name: &Label) {
+        for (own, given) in [(&mut self.id, id), (&mut self.name, name)] {
+            if own.is_empty() {
+                own.clone_from(given);
+            }
+        }
+    }
+
+    pub fn is_concentration(&self) -> bool {
+        self.concentration == Some(true) && self.active != Some(false)
+    }
+}
+
+impl Duration {
+    /// In rounds. `None` for a period that only an event ends.
+    pub fn length_of_period(&self) -> Option<i64> {
+        match self.period {
+            Period::Round | Period::TurnStart | Period::TurnEnd | Period::SourceTurnStart => {
+                Some(1)
+            }
+            Period::Minute => Some(MINUTE),
+            Period::Hour => Some(HOUR),
+            Period::Day => Some(DAY),
+            Period::Manual | Period::Encounter | Period::ShortRest | Period::LongRest => None,
+        }
+    }
+
+    /// Returns whether it has run out.
+    pub fn pass(&mut self, rounds: i64) -> bool {
+        let Some(length) = self.length_of_period().filter(|_| rounds > 0) else {
+            return false;
+        };
+        let gone = rounds + self.elapsed_ticks_remainder.map_or(0, Amount::get);
+        self.remaining.add(-(gone / length));
+        self.elapsed_ticks_remainder = (gone % length > 0).then(|| Amount::clamped(gone % length));
+        self.remaining.get() == 0 && gone >= length
+    }
+}
+
+impl Sheet {
+    pub fn active_effects(&self) -> impl Iterator<Item = &Effect> {
+        self.effects.iter().filter(|effect| effect.active != Some(false))
+    }
+
+    pub fn modifiers(&self) -> impl Iterator<Item = Modifier> {
+        self.active_effects().flat_map(Effect::modifiers)
+    }
+
+    pub fn is_under(&self, modifier: Modifier) -> bool {
+        self.modifiers().any(|held| held == modifier)
+    }
+
+    pub fn bonus_to(&self, stat: Stat) -> i64 {
+        let bonus = |modifier| match modifier {
+            Modifier::Add(to, bonus) if to == stat => bonus,
+            _ => 0,
+        };
+        self.modifiers().map(bonus).sum()
+    }
+
+    /// Those whose effects give it this condition.
+    pub fn sources_of(&self, condition: Condition) -> impl Iterator<Item = Uuid> {
+        let causes = self.active_effects().filter(move |it| it.causes(condition));
+        causes.filter_map(|effect| effect.source_actor_id).filter(move |_| self.is(condition))
+    }
+}
+
+impl Game {
+    pub fn add_effect(&mut self, bearer: Uuid, effect: Effect) -> Played<()> {
+        let takes_concentration = effect.is_concentration();
+        self.end_effects(bearer, |held| {
+            held.id == effect.id || takes_concentration && held.is_concentration()
+        })?;
+        let full = |most| Stop::Foul(format!("A character has at most {most} effects."));
+        self.sheet_mut(bearer)?.effects.push(effect).map_err(full)?;
+        self.settle(bearer)
+    }
+
+    /// What hangs on an effect ends with it, on whomever it is. Returns whether any ended.
+    pub fn end_effects(
+        &mut self,
+        bearer: Uuid,
+        mut ends: impl FnMut(&mut Effect) -> bool,
+    ) -> Played<bool> {
+        let mut ended = self.take_effects(bearer, &mut ends)?;
+        let any = !ended.is_empty();
+        while let Some((source, id)) = ended.pop() {
+            let mut hangs_on_it = |effect: &mut Effect| {
+                effect.source_actor_id == Some(source)
+                    && effect.source_effect_id.as_ref() == Some(&id)
+            };
+            for other in self.cast() {
+                ended.extend(self.take_effects(other, &mut hangs_on_it)?);
+            }
+            self.expired.push((source, id));
+        }
+        Ok(any)
+    }
+
+    fn take_effects(
+        &mut self,
+        bearer: Uuid,
+        ends: &mut impl FnMut(&mut Effect) -> bool,
+    ) -> Played<Vec<(Uuid, Id)>> {
+        if self.sheet(bearer)?.effects.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ended = self.sheet_mut(bearer)?.effects.take_out(ends);
+        Ok(ended.into_iter().map(|effect| (bearer, effect.id)).collect())
+    }
+}

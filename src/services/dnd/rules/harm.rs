@@ -1,0 +1,313 @@
+//! Damage, healing, dying, and what each does to concentration.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{
+    check::{Check, Edge},
+    dice::{D20, Mode},
+    effect::{Effect, Modifier, Stat},
+    game::{CharacterType, Game, Played, require},
+    parts::Amount,
+    sheet::{DeathSaves, Sheet},
+    words::{Ability, Condition, DamageType},
+};
+use crate::json::Int;
+
+/// An amount of one type of damage.
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DamagePart {
+    /// Before resistance.
+    pub amount: Amount,
+    /// Without one, no resistance applies.
+    pub damage_type: Option<DamageType>,
+}
+
+/// How damage is dealt.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Manner {
+    pub critical: bool,
+    /// Only a blow in melee can.
+    pub knocks_out: bool,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Damage {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub expression: String,
+    pub rolls: Vec<i64>,
+    damage_type: Option<DamageType>,
+    parts: Vec<AppliedPart>,
+    input_amount: i64,
+    /// After immunity, resistance and vulnerability.
+    applied_amount: i64,
+    absorbed_temp: i64,
+    hp_damage: i64,
+    before_hp: i64,
+    after_hp: i64,
+    before_temp: i64,
+    after_temp: i64,
+    massive_damage: bool,
+    dead: bool,
+    /// The save to keep concentrating, if one was due.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
+    concentration: Option<Check>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct AppliedPart {
+    damage_type: Option<DamageType>,
+    input_amount: i64,
+    applied_amount: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Healing {
+    before_hp: i64,
+    after_hp: i64,
+    after_temp: i64,
+    amount: i64,
+    requested_amount: i64,
+    effective_amount: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct DeathSave {
+    pub actor_id: Uuid,
+    #[serde(flatten)]
+    d20: D20,
+    successes: i64,
+    failures: i64,
+    outcome: Fate,
+}
+
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Fate {
+    Dying,
+    Stable,
+    Revived,
+    Dead,
+}
+
+impl Sheet {
+    pub fn is_dying(&self) -> bool {
+        self.combat.hp.value.get() == 0 && !self.is_any(&[Condition::Stable, Condition::Dead])
+    }
+
+    fn after_defences(&self, kind: Option<DamageType>, amount: i64) -> i64 {
+        let is_in = |list: &[DamageType]| kind.is_some_and(|kind| list.contains(&kind));
+        let resists = is_in(&self.traits.resistances)
+            || self.is(Condition::Petrified)
+            || kind.is_some_and(|kind| self.is_under(Modifier::Resistance(kind)));
+        let amount = if resists { amount / 2 } else { amount };
+        match (is_in(&self.traits.immunities), is_in(&self.traits.vulnerabilities)) {
+            (true, _) => 0,
+            (false, true) => amount * 2,
+            (false, false) => amount,
+        }
+    }
+
+    /// Takes the damage off its temporary hit points, and then off the others.
+    fn absorb(&mut self, parts: &[DamagePart]) -> Damage {
+        let mut by_type = BTreeMap::new();
+        for part in parts {
+            *by_type.entry(part.damage_type).or_default() += part.amount.get();
+        }
+        let apply = |(damage_type, input_amount)| {
+            let applied_amount = self.after_defences(damage_type, input_amount);
+            AppliedPart { damage_type, input_amount, applied_amount }
+        };
+        let applied = Vec::from_iter(by_type.into_iter().map(apply));
+        let applied_amount: i64 = applied.iter().map(|part| part.applied_amount).sum();
+        let (most, hp) = (self.most_hp(), &mut self.combat.hp);
+        let (before_hp, before_temp) = (hp.value.get(), hp.temp.get());
+        let absorbed_temp = before_temp.min(applied_amount);
+        let hp_damage = applied_amount - absorbed_temp;
+        hp.temp.add(-absorbed_temp);
+        hp.value.add(-hp_damage);
+        Damage {
+            damage_type: parts.first().and_then(|part| part.damage_type),
+            input_amount: applied.iter().map(|part| part.input_amount).sum(),
+            parts: applied,
+            applied_amount,
+            absorbed_temp,
+            hp_damage,
+            before_hp,
+            after_hp: hp.value.get(),
+            before_temp,
+            after_temp: hp.temp.get(),
+            massive_damage: hp_damage - before_hp >= most,
+            ..Damage::default()
+        }
+    }
+
+    /// What damage does to one whom it leaves at 0 hit points.
+    fn fall(&mut self, damage: &Damage, manner: Manner, makes_death_saves: bool) {
+        self.add_condition(Condition::Prone);
+        self.remove_condition(Condition::Stable);
+        if manner.knocks_out && damage.before_hp > 0 {
+            match self.is_2014() {
+                true => self.add_condition(Condition::Stable),
+                false => self.combat.hp.value.add(1),
+            }
+        } else if damage.massive_damage || !makes_death_saves {
+            return self.die();
+        } else if damage.before_hp == 0 {
+            self.combat.death_saves.failures.add(if manner.critical { 2 } else { 1 });
+        }
+        self.add_condition(Condition::Unconscious);
+        if self.combat.death_saves.failures.get() == 3 {
+            self.die();
+        }
+    }
+
+    fn die(&mut self) {
+        self.remove_condition(Condition::Unconscious);
+        self.add_condition(Condition::Dead);
+    }
+
+    pub fn regain(&mut self, amount: i64) {
+        let room = self.most_hp() - self.combat.hp.value.get();
+        self.combat.hp.value.add(amount.min(room).max(0));
+        if amount > 0 {
+            self.remove_condition(Condition::Unconscious);
+            self.remove_condition(Condition::Stable);
+            self.combat.death_saves = DeathSaves::default();
+        }
+    }
+}
+
+impl Game {
+    pub fn damage(&mut self, target: Uuid, parts: &[DamagePart], manner: Manner) -> Played<Damage> {
+        self.living(target)?;
+        let by_default = self.actor(target)?.kind == CharacterType::Pc;
+        let makes_death_saves = self.encounter.find(target).map_or(by_default, |it| it.death_saves);
+        let sheet = self.sheet_mut(target)?;
+        let mut damage = sheet.absorb(parts);
+        if damage.after_hp == 0 && damage.hp_damage > 0 {
+            sheet.fall(&damage, manner, makes_death_saves);
+        }
+        (damage.after_hp, damage.dead) = (sheet.combat.hp.value.get(), sheet.is(Condition::Dead));
+        if damage.applied_amount > 0 {
+            self.end_effects(target, |effect| effect.ends_on_damage == Some(true))?;
+            self.settle(target)?;
+            damage.concentration = self.keep_concentrating(target, damage.applied_amount)?;
+        }
+        Ok(damage)
+    }
+
+    fn keep_concentrating(&mut self, id: Uuid, damage: i64) -> Played<Option<Check>> {
+        let sheet = self.sheet(id)?;
+        if !sheet.effects.iter().any(|effect| effect.is_concentration()) {
+            return Ok(None);
+        }
+        let dc = (damage / 2).clamp(10, if sheet.is_2014() { i64::MAX } else { 30 });
+        let save = self.save(id, Ability::Constitution, dc, Edge::default())?;
+        self.end_effects(id, |effect| effect.is_concentration() && !save.success)?;
+        Ok(Some(save))
+    }
+
+    /// Draws the consequences of a character's conditions.
+    pub fn settle(&mut self, id: Uuid) -> Played<()> {
+        let sheet = self.sheet_mut(id)?;
+        sheet.combat.hp.value = Int::clamped(sheet.combat.hp.value.get().min(sheet.most_hp()));
+        if sheet.is(Condition::Unconscious) {
+            sheet.add_condition(Condition::Prone);
+        }
+        if sheet.is(Condition::Incapacitated) {
+            self.end_effects(id, |effect| effect.is_concentration())?;
+            self.encounter.drop_reactions_of(id);
+            let is_its_grip =
+                |it: &mut Effect| it.source_actor_id == Some(id) && it.causes(Condition::Grappled);
+            for held in self.cast() {
+                self.end_effects(held, is_its_grip)?;
+            }
+        }
+        if self.is(id, Condition::Dead) {
+            self.encounter.drop_choices_about(id);
+        }
+        Ok(())
+    }
+
+    /// Temporary hit points do not add up: the larger number stays.
+    pub fn heal(&mut self, target: Uuid, amount: i64, temporary: bool) -> Played<Healing> {
+        self.living(target)?;
+        let (sheet, amount) = (self.sheet_mut(target)?, amount.max(0));
+        let before_hp = sheet.combat.hp.value.get();
+        match temporary {
+            true => sheet.combat.hp.temp = Int::clamped(sheet.combat.hp.temp.get().max(amount)),
+            false => sheet.regain(amount),
+        }
+        let (after_hp, after_temp) = (sheet.combat.hp.value.get(), sheet.combat.hp.temp.get());
+        Ok(Healing {
+            before_hp,
+            after_hp,
+            after_temp,
+            amount: after_hp - before_hp,
+            requested_amount: amount,
+            effective_amount: amount,
+        })
+    }
+
+    pub fn stabilize(&mut self, target: Uuid) -> Played<()> {
+        self.check_dying(target)?;
+        let sheet = self.sheet_mut(target)?;
+        sheet.combat.death_saves = DeathSaves::default();
+        sheet.add_condition(Condition::Stable);
+        Ok(())
+    }
+
+    pub fn check_dying(&self, id: Uuid) -> Played<()> {
+        require!(self.living(id)?.is_dying(), "{} is not dying.", self.actor(id)?.name);
+        Ok(())
+    }
+
+    pub fn death_save(&mut self, actor_id: Uuid) -> Played<DeathSave> {
+        self.check_dying(actor_id)?;
+        let sheet = self.sheet(actor_id)?;
+        let (mode, bonus) =
+            (Mode::new(false, sheet.is_exhausted_to(3)), sheet.d20_bonus(Stat::Save));
+        let d20 = self.dice.d20(Some(actor_id), mode, bonus);
+        let sheet = self.sheet_mut(actor_id)?;
+        let saves = &mut sheet.combat.death_saves;
+        match d20 {
+            D20 { critical: true, .. } => {}
+            D20 { fumble: true, .. } => saves.failures.add(2),
+            D20 { total: 10.., .. } => saves.successes.add(1),
+            _ => saves.failures.add(1),
+        }
+        let (successes, failures) = (saves.successes.get(), saves.failures.get());
+        let outcome = match (d20.critical, successes, failures) {
+            (true, ..) => Fate::Revived,
+            (_, _, 3) => Fate::Dead,
+            (_, 3, _) => Fate::Stable,
+            _ => Fate::Dying,
+        };
+        match outcome {
+            Fate::Revived => sheet.regain(1),
+            Fate::Dead => sheet.die(),
+            Fate::Stable => self.stabilize(actor_id)?,
+            Fate::Dying => {}
+        }
+        self.settle(actor_id)?;
+        Ok(DeathSave { actor_id, d20, successes, failures, outcome })
+    }
+
+    /// With 1 hit point.
+    pub fn revive(&mut self, id: Uuid) -> Played<()> {
+        require!(self.is(id, Condition::Dead), "{} is not dead.", self.actor(id)?.name);
+        self.end_effects(id, |effect| effect.causes(Condition::Dead))?;
+        let sheet = self.sheet_mut(id)?;
+        sheet.remove_condition(Condition::Dead);
+        sheet.combat.exhaustion.add(-1);
+        sheet.combat.hp.value = Int::clamped(0);
+        sheet.regain(1);
+        Ok(())
+    }
+}

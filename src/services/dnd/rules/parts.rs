@@ -1,0 +1,73 @@
+//! What the parts of a sheet are made with.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, de::IntoDeserializer};
+use strum::VariantArray;
+
+use crate::json::{Int, Text};
+
+pub type Id = Text<0, 300>;
+pub type Label = Text<0, 300>;
+pub type Prose = Text<0, 4000>;
+pub type Bonus = Int<-1000, 1000>;
+pub type Amount<const DEFAULT: i64 = 0> = Int<0, 1_000_000_000, DEFAULT>;
+
+/// Declares parts in which everything may be left out, and whose other keys are kept as sent. What
+/// follows `maybe` has no default, and is left out again.
+macro_rules! parts {
+    ($(
+        $(#[$doc:meta])* $part:ident { $($(#[$about:meta])* $field:ident: $kind:ty,)* }
+        $(maybe { $($(#[$note:meta])* $optional:ident: $value:ty,)* })?;
+    )*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Default, PartialEq)]
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(default)]
+        #[schemars(transform = $crate::services::dnd::rules::parts::without_nested_defaults)]
+        pub struct $part {
+            $($(#[$about])* pub $field: $kind,)*
+            $($(
+                $(#[$note])*
+                #[serde(skip_serializing_if = "Option::is_none")]
+                pub $optional: Option<$value>,
+            )*)?
+            #[serde(flatten)]
+            pub rest: serde_json::Map<String, serde_json::Value>,
+        }
+    )*};
+}
+pub(super) use parts;
+
+/// A part's own fields state their defaults, so its holder need not say them all again.
+pub fn without_nested_defaults(schema: &mut schemars::Schema) {
+    let properties = schema.get_mut("properties").and_then(|it| it.as_object_mut());
+    for property in properties.into_iter().flatten().filter_map(|(_, it)| it.as_object_mut()) {
+        property.retain(|key, value| key != "default" || value.is_number() || value.is_string());
+    }
+}
+
+/// SagaSmith writes `""` for a word, a formula or an id that is not there.
+pub fn unless_blank<'de, D, T>(source: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de>,
+{
+    let text = Option::<String>::deserialize(source)?.filter(|text| !text.trim().is_empty());
+    text.map(|text| T::deserialize(text.into_deserializer())).transpose()
+}
+
+pub fn fill<K: VariantArray + Ord + Copy, V: Default>(entries: &mut BTreeMap<K, V>) {
+    for key in K::VARIANTS {
+        entries.entry(*key).or_default();
+    }
+}
+
+pub fn check_ids<'a>(what: &str, ids: impl Iterator<Item = &'a Id>) -> Result<(), String> {
+    let mut ids: Vec<&str> = ids.map(|id| &**id).collect();
+    ids.sort_unstable();
+    match ids.contains(&"") || !ids.is_sorted_by(|a, b| a < b) {
+        true => Err(format!("each {what} needs an `id` of its own")),
+        false => Ok(()),
+    }
+}

@@ -1,0 +1,220 @@
+//! Rests, and the other ways in which a character recovers or grows.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{
+    check::are_distinct,
+    effect::Period,
+    expression::Expression,
+    game::{Game, Played, foul, require},
+    parts::{Id, Label},
+    powers::{Recovery, Resource},
+    sheet::{Class, Sheet, sides_of_hit_die},
+    time::{DAY, HOUR, MINUTE},
+    words::{Ability, Condition, words},
+};
+use crate::json::{Int, List};
+
+/// What each level from the second on takes.
+const EXPERIENCE: [i64; 19] = [
+    300, 900, 2_700, 6_500, 14_000, 23_000, 34_000, 48_000, 64_000, 85_000, 100_000, 120_000,
+    140_000, 165_000, 195_000, 225_000, 265_000, 305_000, 355_000,
+];
+
+words! {
+    RestType: LongRest ShortRest;
+    HpMethod: Fixed Rolled;
+}
+
+/// One character who rests.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Sleeper {
+    /// Who rests.
+    pub character_id: Uuid,
+    /// If given, it must be that character's revision.
+    pub expected_revision: Option<Int<0, { (1 << 53) - 1 }>>,
+    /// In a short rest: the hit dice to roll for healing.
+    hit_dice_spends: Option<List<HitDice, 20>>,
+    /// In a long rest: the spells to have prepared from now on.
+    prepared_spell_ids: Option<List<Id, 500>>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct HitDice {
+    /// A key of the sheet's `combat.hit_dice`, such as `d8`.
+    key: Id,
+    /// How many.
+    count: Int<1, 40>,
+}
+
+impl Sheet {
+    pub fn recover(&mut self, is_due: impl Fn(Recovery) -> bool) {
+        let uses = self.content.all_activities_mut().filter_map(|it| it.uses.as_mut());
+        let charges = self.inventory.items.iter_mut().filter_map(|it| it.charges.as_mut());
+        let pools = self.resources.values_mut().chain(uses).chain(charges);
+        pools.filter(|pool| pool.recovers_on.is_some_and(&is_due)).for_each(Resource::refill);
+    }
+
+    fn rest_briefly(&mut self) {
+        self.recover(|when| matches!(when, Recovery::Turn | Recovery::ShortRest));
+        self.spellcasting.pact_magic.iter_mut().for_each(Resource::refill);
+        let recharging = self.content.all_activities_mut().filter(|it| it.recharge_on.is_some());
+        recharging.filter_map(|it| it.uses.as_mut()).for_each(Resource::refill);
+        if self.combat.hp.value.get() > 0 {
+            self.remove_condition(Condition::Unconscious);
+        }
+    }
+
+    fn rest_long(&mut self) {
+        self.combat.exhaustion.add(-1);
+        self.regain(self.most_hp());
+        self.combat.hp.temp = Int::clamped(0);
+        self.recover(|when| matches!(when, Recovery::LongRest | Recovery::Dawn));
+        self.spellcasting.spell_slots.values_mut().for_each(Resource::refill);
+        let all: i64 = self.combat.hit_dice.values().map(|pool| pool.max.get()).sum();
+        let mut due = if self.is_2014() { (all / 2).max(1) } else { all };
+        let mut pools = Vec::from_iter(&mut self.combat.hit_dice);
+        pools.sort_by_key(|(key, _)| std::cmp::Reverse(sides_of_hit_die(key).ok()));
+        for (_, pool) in pools {
+            let regained = due.min(pool.max.get() - pool.value.get()).max(0);
+            pool.value.add(regained);
+            due -= regained;
+        }
+    }
+
+    pub fn has_experience_to_advance(&self) -> bool {
+        let needed = EXPERIENCE.get(self.progression.level.get() as usize - 1);
+        needed.is_some_and(|needed| self.progression.xp.get() >= *needed)
+    }
+}
+
+impl Game {
+    pub fn rest(&mut self, kind: RestType, minutes: Option<i64>, party: &[Sleeper]) -> Played<()> {
+        let least = if kind == RestType::LongRest { 8 * 60 } else { 60 };
+        let minutes = minutes.unwrap_or(least);
+        require!(minutes >= least, "A {kind} takes at least {least} minutes.");
+        let ids = Vec::from_iter(party.iter().map(|sleeper| sleeper.character_id));
+        require!(!ids.is_empty() && are_distinct(&ids), "Name each of `members` once.");
+        self.pass_time(minutes * MINUTE)?;
+        party.iter().try_for_each(|sleeper| self.rest_one(kind, sleeper))?;
+        self.world.effects.retain(|effect| !ends_with(kind, effect.duration.period));
+        Ok(())
+    }
+
+    fn rest_one(&mut self, kind: RestType, sleeper: &Sleeper) -> Played<()> {
+        let (id, now) = (sleeper.character_id, self.world.elapsed_ticks);
+        let name = self.actor(id)?.name.clone();
+        require!(
+            self.living(id)?.combat.hp.value.get() > 0,
+            "{name} needs a hit point to rest. Heal them, or use `stable_recovery`."
+        );
+        let spends = sleeper.hit_dice_spends.as_deref().unwrap_or_default();
+        let is_long = kind == RestType::LongRest;
+        require!(spends.is_empty() || !is_long, "Hit dice are spent in a short rest.");
+        require!(sleeper.prepared_spell_ids.is_none() || is_long, "Preparing takes a long rest.");
+        spends.iter().try_for_each(|dice| self.spend_hit_dice(id, dice))?;
+        self.end_effects(id, |effect| ends_with(kind, effect.duration.period))?;
+        let sheet = self.sheet_mut(id)?;
+        sheet.rest_briefly();
+        if is_long {
+            let last =
+                sheet.combat.rest_history.last_long_rest_elapsed_ticks.replace(Int::clamped(now));
+            let is_due = last.is_none_or(|last| now - last.get() >= DAY);
+            require!(is_due, "{name} can gain from one long rest in 24 hours. Let time pass.");
+            sheet.rest_long();
+        }
+        sleeper.prepared_spell_ids.iter().try_for_each(|ids| prepare(sheet, ids))
+    }
+
+    fn spend_hit_dice(&mut self, id: Uuid, HitDice { key, count }: &HitDice) -> Played<()> {
+        let pool = self.sheet_mut(id)?.combat.hit_dice.get_mut(&**key);
+        let pool = pool.ok_or_else(|| foul(format!("`combat.hit_dice` has no `{key}`.")))?;
+        pool.spend(count.get(), &format!("hit dice `{key}`"))?;
+        let sheet = self.sheet(id)?;
+        let die = Expression::dice(1, sides_of_hit_die(key).map_err(foul)?);
+        let die = die.plus_number(sheet.modifier(Ability::Constitution));
+        let least = i64::from(!sheet.is_2014());
+        for _ in 0..count.get() {
+            let healed = self.dice.roll(Some(id), &die).total.max(least);
+            self.sheet_mut(id)?.regain(healed);
+        }
+        Ok(())
+    }
+
+    /// Each wakes with 1 hit point after 1d4 hours. Time passes until the last one does.
+    pub fn wait_for_the_stable(&mut self, sleepers: &[Uuid]) -> Played<()> {
+        require!(!sleepers.is_empty() && are_distinct(sleepers), "Name each of `members` once.");
+        let mut hours = 0;
+        for &id in sleepers {
+            require!(
+                self.living(id)?.is(Condition::Stable),
+                "{} is not stable.",
+                self.actor(id)?.name
+            );
+            hours = self.dice.roll(Some(id), &Expression::dice(1, 4)).total.max(hours);
+            self.sheet_mut(id)?.regain(1);
+        }
+        self.pass_time(hours * HOUR)
+    }
+
+    /// Raises level, hit points and hit dice. Features and slots are for a DM to put on the sheet.
+    pub fn advance_level(
+        &mut self,
+        id: Uuid,
+        class: &Label,
+        hit_die: Option<i64>,
+        method: HpMethod,
+    ) -> Played<()> {
+        let progression = &mut self.sheet_mut(id)?.progression;
+        require!(progression.level.get() < 20, "20 is the highest level.");
+        progression.level.add(1);
+        let held = progression.classes.iter_mut().find(|it| it.name.eq_ignore_ascii_case(class));
+        let known = held.as_ref().map(|held| held.hit_die.get()).filter(|sides| *sides > 1);
+        let sides = known.or(hit_die).ok_or_else(|| {
+            foul(format!("`progression.classes` has no hit die for `{class}`. Give `hit_die`."))
+        })?;
+        match held {
+            Some(held) => held.level.add(1),
+            None => {
+                let new =
+                    Class { name: class.clone(), hit_die: Int::clamped(sides), ..<_>::default() };
+                progression
+                    .classes
+                    .push(new)
+                    .map_err(|most| foul(format!("{most} classes are the most.")))?;
+            }
+        }
+        let gained = match method {
+            HpMethod::Fixed => sides / 2 + 1,
+            HpMethod::Rolled => self.dice.roll(Some(id), &Expression::dice(1, sides as u16)).total,
+        };
+        let sheet = self.sheet_mut(id)?;
+        let gained = (gained + sheet.modifier(Ability::Constitution)).max(1);
+        sheet.combat.hp.max.add(gained);
+        if sheet.combat.hp.value.get() > 0 {
+            sheet.combat.hp.value.add(gained);
+        }
+        let pool = sheet.combat.hit_dice.entry(format!("d{sides}")).or_default();
+        pool.max.add(1);
+        pool.value.add(1);
+        Ok(())
+    }
+}
+
+fn ends_with(rest: RestType, period: Period) -> bool {
+    period == Period::ShortRest || period == Period::LongRest && rest == RestType::LongRest
+}
+
+fn prepare(sheet: &mut Sheet, ids: &List<Id, 500>) -> Played<()> {
+    let spells = &mut sheet.content.spells;
+    if let Some(id) = ids.iter().find(|id| spells.iter().all(|spell| spell.id != **id)) {
+        return Err(foul(format!("The sheet has no spell `{id}` to prepare.")));
+    }
+    spells.iter_mut().for_each(|spell| spell.access.prepared = Some(ids.contains(&spell.id)));
+    sheet.spellcasting.preparation.selected_spell_ids = ids.clone();
+    Ok(())
+}

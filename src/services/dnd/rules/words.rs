@@ -1,0 +1,91 @@
+//! The game's closed sets of words.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+
+/// Declares sets whose first word is the default. A word is read in any letter case.
+macro_rules! words {
+    ($($(#[$doc:meta])* $set:ident: $first:ident $($word:ident $(= $spelt:literal)?)*;)*) => {$(
+        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[derive(strum::VariantArray, strum::IntoStaticStr, strum::Display)]
+        $(#[$doc])*
+        #[serde(rename_all = "snake_case", try_from = "String")]
+        #[schemars(!try_from)]
+        #[strum(serialize_all = "snake_case")]
+        pub enum $set {
+            #[default]
+            $first,
+            $($(#[serde(rename = $spelt)] #[strum(serialize = $spelt)])? $word,)*
+        }
+
+        impl TryFrom<String> for $set {
+            type Error = String;
+
+            fn try_from(text: String) -> Result<Self, String> {
+                $crate::services::dnd::rules::words::find(&text)
+            }
+        }
+    )*};
+}
+pub(crate) use words;
+
+words! {
+    Ability: Strength Dexterity Constitution Intelligence Wisdom Charisma;
+    Skill: Acrobatics AnimalHandling Arcana Athletics Deception History Insight Intimidation
+        Investigation Medicine Nature Perception Performance Persuasion Religion SleightOfHand
+        Stealth Survival;
+    Size: Medium Tiny Small Large Huge Gargantuan;
+    Condition: Blinded Charmed Deafened Frightened Grappled Incapacitated Invisible Paralyzed
+        Petrified Poisoned Prone Restrained Stunned Unconscious Stable Dead;
+    DamageType: Bludgeoning Acid Cold Fire Force Lightning Necrotic Piercing Poison Psychic Radiant
+        Slashing Thunder;
+    AttackMode: Melee Ranged;
+    /// What a deed takes from a turn.
+    Cost: Action BonusAction Reaction Special Passive;
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum Edition {
+    #[serde(rename = "2014")]
+    Of2014,
+    #[default]
+    #[serde(rename = "2024")]
+    Of2024,
+}
+
+impl Skill {
+    pub fn ability(self) -> Ability {
+        use Skill::*;
+        match self {
+            Athletics => Ability::Strength,
+            Acrobatics | SleightOfHand | Stealth => Ability::Dexterity,
+            Arcana | History | Investigation | Nature | Religion => Ability::Intelligence,
+            AnimalHandling | Insight | Medicine | Perception | Survival => Ability::Wisdom,
+            Deception | Intimidation | Performance | Persuasion => Ability::Charisma,
+        }
+    }
+}
+
+impl Size {
+    pub fn rank(self) -> u8 {
+        match self {
+            Self::Tiny => 0,
+            Self::Small => 1,
+            Self::Medium => 2,
+            Self::Large => 3,
+            Self::Huge => 4,
+            Self::Gargantuan => 5,
+        }
+    }
+}
+
+pub fn find<W: VariantArray + Copy + Into<&'static str>>(text: &str) -> Result<W, String> {
+    let fold = |byte: u8| if byte == b' ' { b'_' } else { byte.to_ascii_lowercase() };
+    let is_meant = |word: &W| (*word).into().bytes().eq(text.trim().bytes().map(fold));
+    W::VARIANTS.iter().copied().find(is_meant).ok_or_else(|| {
+        let known = Vec::from_iter(W::VARIANTS.iter().map(|&word| word.into()));
+        format!("expected one of {}, not `{text:.40}`", known.join(", "))
+    })
+}
