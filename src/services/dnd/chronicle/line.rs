@@ -70,7 +70,7 @@ pub struct AudienceFacts {
     partial_renditions: Option<Renditions>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
 pub struct Line {
     #[serde(flatten)]
     words: Words,
@@ -80,7 +80,7 @@ pub struct Line {
 }
 
 /// All that a hearer gets of a line.
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Words {
     r#type: Manner,
     speaker: Option<String>,
@@ -90,7 +90,7 @@ pub struct Words {
     delivery: Option<String>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize)]
 pub struct Hearers {
     pub perceived_actor_ids: BTreeSet<Uuid>,
     understood_actor_ids: BTreeSet<Uuid>,

@@ -15,6 +15,7 @@ use crate::{
     services::dnd::{
         Dnd,
         arguments::{Aim, IDENTITY, Revision},
+        character::Notes,
         chronicle::{
             conversation::{Conversation, Talk},
             event::{Audience, Event},
@@ -66,9 +67,9 @@ struct Payload {
     actor_id: Option<Uuid>,
     /// For `close`: what came of it. The event's whole audience reads this.
     summary: Option<Text<1, 4000>>,
-    /// For `close`: who may read the event. With `actor`, the default, each participant's player
-    /// reads what their character heard. `party`, `public` and `player` also give every member the
-    /// lines that all understood. `dm` is DMs alone.
+    /// For `close`: who may read the event. With `actor`, the default, it is the participants'
+    /// players, whose view has what their characters heard. `party`, `public` and `player` are
+    /// every member, with the lines that all understood. `dm` is DMs alone.
     audience_scope: Option<Audience>,
     /// If given, it must be the campaign's current branch.
     branch_id: Option<Uuid>,
@@ -78,8 +79,20 @@ struct Payload {
 #[serde(untagged)]
 pub enum Answer {
     Open(Status),
-    Listed { campaign_id: Uuid, count: usize, conversations: Vec<Status> },
-    Ended { conversation_id: Uuid, status: &'static str, event: Option<Box<Event>> },
+    Listed {
+        campaign_id: Uuid,
+        count: usize,
+        /// Each as `open` gives it.
+        #[schemars(with = "Vec<Notes>")]
+        conversations: Vec<Status>,
+    },
+    Ended {
+        conversation_id: Uuid,
+        status: &'static str,
+        /// As campaign_event gives it. Null for `abort`.
+        #[schemars(with = "Option<Notes>")]
+        event: Option<Box<Event>>,
+    },
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -99,10 +112,10 @@ pub struct Status {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Lines {
-    Transcript(Vec<Line>),
-    Heard(Vec<Words>),
+    Transcript(#[schemars(with = "Vec<Notes>")] Vec<Line>),
+    Heard(#[schemars(with = "Vec<Notes>")] Vec<Words>),
     /// The line that was just added.
-    Event(Box<Line>),
+    Event(#[schemars(with = "Notes")] Box<Line>),
 }
 
 impl Status {

@@ -31,7 +31,7 @@ pub fn lift_key(call: &mut ToolCall<Dnd>) {
     }
 }
 
-/// A policy may admit others, and these calls show or change what is hidden from them.
+/// These calls show or change what is hidden, so they do not rest on the policy alone.
 fn dm(scope: &Scope) -> Result<&Seat, Refusal> {
     let seat = scope.seat()?;
     let refusal = || Kind::Forbidden.because("Only a DM may do that. Ask one to.").by("DM only");
