@@ -10,7 +10,7 @@ use super::{
     ability_modifier,
     effect::{Modifier, Stat},
     inventory::{DexterityMode, Item, Slot},
-    parts::{Amount, Bonus, Id},
+    parts::{Amount, Bonus, ByWord, Id},
     proficiency_bonus,
     sheet::{HitPoints, Proficiency, Sheet, Speed},
     words::{Ability, Condition, Size, Skill},
@@ -21,9 +21,13 @@ use crate::json::Int;
 pub struct Derived {
     proficiency_bonus: i64,
     size: Size,
+    #[schemars(with = "ByWord<Ability, i64>")]
     ability_scores: BTreeMap<Ability, i64>,
+    #[schemars(with = "ByWord<Ability, i64>")]
     ability_modifiers: BTreeMap<Ability, i64>,
+    #[schemars(with = "ByWord<Ability, i64>")]
     saving_throws: BTreeMap<Ability, i64>,
+    #[schemars(with = "ByWord<Skill, i64>")]
     skills: BTreeMap<Skill, i64>,
     passive_perception: i64,
     armor_class: i64,

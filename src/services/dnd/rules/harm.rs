@@ -11,7 +11,7 @@ use super::{
     dice::{D20, Mode},
     effect::{Effect, Modifier, Stat},
     game::{CharacterType, Game, Played, require},
-    parts::Amount,
+    parts::{Amount, Elsewhere},
     sheet::{DeathSaves, Sheet},
     words::{Ability, Condition, DamageType},
 };
@@ -55,7 +55,7 @@ pub struct Damage {
     dead: bool,
     /// The save to keep concentrating, if one was due.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
+    #[schemars(with = "Option<Elsewhere>")]
     concentration: Option<Check>,
 }
 

@@ -12,7 +12,7 @@ use super::{
     game::{Game, Played, Stop, foul, require},
     grid::CELL_FT,
     harm::{Damage, Healing},
-    parts::{Id, Label, Prose},
+    parts::{Elsewhere, Id, Label, Prose},
     powers::{Area, Lasting, Levels, OnSuccess, Range, RangeKind, Resolution, Scaled},
     words::{Ability, Condition},
 };
@@ -38,35 +38,32 @@ pub struct Used {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub concentration_effect_id: Option<Id>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<Described>")]
+    #[schemars(with = "Option<Elsewhere>")]
     pub check: Option<Check>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ruling: Option<String>,
     pub targets: Vec<Impact>,
 }
 
-/// In the form that another tool's schema gives.
-type Described = serde_json::Map<String, serde_json::Value>;
-
 /// What happened to one target.
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Impact {
     pub target_id: Uuid,
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<Described>")]
+    #[schemars(with = "Option<Elsewhere>")]
     pub attack: Option<Attack>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hit: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<Described>")]
+    #[schemars(with = "Option<Elsewhere>")]
     pub save: Option<Check>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saved: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<Described>")]
+    #[schemars(with = "Option<Elsewhere>")]
     pub damage: Option<Damage>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<Described>")]
+    #[schemars(with = "Option<Elsewhere>")]
     pub healing: Option<Healing>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub effect_id: Option<Id>,

@@ -6,7 +6,9 @@ use super::{
     effect::Effect,
     expression::Formula,
     game::{Played, Stop, require},
-    parts::{Amount, Bonus, Id, Label, Prose, check_ids, fill, parts, unless_blank},
+    parts::{
+        Amount, Bonus, ByWord, Elsewhere, Id, Label, Prose, check_ids, fill, parts, unless_blank,
+    },
     powers::{Resolution, Resource},
     words::{Ability, AttackMode, DamageType, words},
 };
@@ -25,7 +27,7 @@ parts! {
         /// Any weapon that is carried can be used.
         items: List<Item, 1000>,
         /// The id of the item in each slot. Armor and shields count only from here.
-        #[schemars(with = "BTreeMap<String, Option<Id>>")]
+        #[schemars(with = "ByWord<Slot, Option<Id>>")]
         equipment_slots: BTreeMap<Slot, Option<Id>>,
         /// Kept for Hosts. Weight slows nobody.
         encumbrance: Encumbrance,
@@ -61,8 +63,12 @@ parts! {
         mechanics: Mechanics,
     } maybe {
         /// Spent when a spell is cast from it.
+        /// In the form of one of `resources`.
+        #[schemars(with = "Option<Elsewhere>")]
         charges: Resource,
         /// What using it does. A `consumable` is then used up.
+        /// In the form of a spell's `resolution`.
+        #[schemars(with = "Option<Elsewhere>")]
         resolution: Resolution,
     };
     Mechanics {} maybe {
@@ -85,6 +91,8 @@ parts! {
         /// More dice on a hit.
         additional_damage: List<ExtraDamage, 10>,
         /// Put on the target by a hit.
+        /// In the form of the sheet's `effects`.
+        #[schemars(with = "Option<Elsewhere>")]
         effect: Effect,
         /// Anything else that a hit does, for a DM to rule on.
         on_hit_effect: Prose,

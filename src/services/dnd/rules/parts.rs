@@ -1,7 +1,8 @@
 //! What the parts of a sheet are made with.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap, marker::PhantomData};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de::IntoDeserializer};
 use strum::VariantArray;
 
@@ -12,6 +13,23 @@ pub type Label = Text<0, 300>;
 pub type Prose = Text<0, 4000>;
 pub type Bonus = Int<-1000, 1000>;
 pub type Amount<const DEFAULT: i64 = 0> = Int<0, 1_000_000_000, DEFAULT>;
+/// In a schema, for what it describes in another place. Schemas here have no references, and every
+/// client reads all of them.
+pub type Elsewhere = serde_json::Map<String, serde_json::Value>;
+
+/// In a schema, for a map whose keys are a set of words.
+pub struct ByWord<K, V>(PhantomData<(K, V)>);
+
+impl<K: JsonSchema, V: JsonSchema> JsonSchema for ByWord<K, V> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("{}By{}", V::schema_name(), K::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let (keys, values) = (generator.subschema_for::<K>(), generator.subschema_for::<V>());
+        json_schema!({ "type": "object", "propertyNames": keys, "additionalProperties": values })
+    }
+}
 
 /// Declares parts in which everything may be left out, and whose other keys are kept as sent. What
 /// follows `maybe` has no default, and is left out again.
@@ -40,7 +58,7 @@ macro_rules! parts {
 pub(super) use parts;
 
 /// A part's own fields state their defaults, so its holder need not say them all again.
-pub fn without_nested_defaults(schema: &mut schemars::Schema) {
+pub fn without_nested_defaults(schema: &mut Schema) {
     let properties = schema.get_mut("properties").and_then(|it| it.as_object_mut());
     for property in properties.into_iter().flatten().filter_map(|(_, it)| it.as_object_mut()) {
         property.retain(|key, value| key != "default" || value.is_number() || value.is_string());

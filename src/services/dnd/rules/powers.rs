@@ -6,7 +6,7 @@ use super::{
     effect::{Duration, Effect, Period},
     expression::{Expression, Formula},
     game::{Played, require},
-    parts::{Amount, Bonus, Id, Label, Prose, check_ids, parts, unless_blank},
+    parts::{Amount, Bonus, Elsewhere, Id, Label, Prose, check_ids, parts, unless_blank},
     sheet::Sheet,
     words::{Ability, AttackMode, Cost, DamageType, words},
 };
@@ -52,6 +52,8 @@ parts! {
         /// It sets the attack bonus and the save DC.
         ability: Ability,
         /// Slots that a short rest restores.
+        /// In the form of one of `resources`.
+        #[schemars(with = "Option<Elsewhere>")]
         pact_magic: Resource,
         /// In place of the one worked out.
         attack_bonus_override: Bonus,
@@ -70,10 +72,10 @@ parts! {
         /// For `use_activity`.
         activities: List<Activity, 200>,
         /// More activities, in the same form.
-        #[schemars(with = "List<serde_json::Map<String, serde_json::Value>, 200>")]
+        #[schemars(with = "List<Elsewhere, 200>")]
         features: List<Activity, 200>,
         /// More activities, in the same form.
-        #[schemars(with = "List<serde_json::Map<String, serde_json::Value>, 200>")]
+        #[schemars(with = "List<Elsewhere, 200>")]
         feats: List<Activity, 200>,
     };
     Spell {
@@ -153,6 +155,8 @@ parts! {
         /// How long its effect lasts.
         duration: Lasting,
         /// What it does. Without this, a DM rules.
+        /// In the form of a spell's `resolution`.
+        #[schemars(with = "Option<Elsewhere>")]
         resolution: Resolution,
     };
     Activation {
@@ -178,6 +182,8 @@ parts! {
         /// For `damage`: how many darts share out among the targets.
         count: Count,
         /// Put on each target that is hit, fails its save, or has no roll to make.
+        /// In the form of the sheet's `effects`.
+        #[schemars(with = "Option<Elsewhere>")]
         effect: Effect,
         /// Actions that the user gains this turn.
         extra_actions: Int<0, 3>,

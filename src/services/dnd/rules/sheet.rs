@@ -6,7 +6,7 @@ use super::{
     actions::CommonAction,
     effect::Effect,
     inventory::Inventory,
-    parts::{Amount, Bonus, Label, check_ids, fill, parts},
+    parts::{Amount, Bonus, ByWord, Label, check_ids, fill, parts},
     powers::{Content, Resource, Spellcasting},
     words::{Ability, Condition, DamageType, Edition, Size, Skill, words},
 };
@@ -30,8 +30,10 @@ parts! {
         /// Level and experience.
         progression: Progression,
         /// By the ability's full name.
+        #[schemars(with = "ByWord<Ability, AbilityEntry>")]
         abilities: BTreeMap<Ability, AbilityEntry>,
         /// By the skill's name.
+        #[schemars(with = "ByWord<Skill, SkillEntry>")]
         skills: BTreeMap<Skill, SkillEntry>,
         /// Hit points, armor class and speed.
         combat: Combat,
