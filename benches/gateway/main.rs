@@ -1,7 +1,8 @@
 //! What a call costs, beside nginx proxying one with no checks. See `docs/performance.md`.
 //!
 //! `cargo bench` runs every path, and `cargo bench -- WORD` those with that word in their name.
-//! `cargo bench -- worlds` compares a small world with a large one instead.
+//! `cargo bench -- worlds` compares a small world with a large one instead, and
+//! `cargo bench -- tables` a young campaign with an old one.
 
 mod load;
 mod nginx;
@@ -9,6 +10,7 @@ mod paths;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod tables;
 mod worlds;
 
 use std::{env, time::Duration};
@@ -22,8 +24,10 @@ const WARM_UP: Duration = Duration::from_millis(500);
 
 fn main() {
     let word = env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    if word == "worlds" {
-        return worlds::run();
+    match &*word {
+        "worlds" => return worlds::run(),
+        "tables" => return tables::run(),
+        _ => {}
     }
     let upstream = nginx::upstream();
     let is_wanted = |(name, _): &(&str, _)| name.contains(&word);
