@@ -1,8 +1,13 @@
 //! `call`: one tool call, through the same gate as any other.
 
-use std::{env, sync::Arc};
+use std::{
+    env,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context as _, bail, ensure};
+use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use http::{HeaderMap, HeaderName};
 use http_body_util::BodyExt;
 use serde_json::{Value, json};
@@ -59,6 +64,9 @@ pub struct Call {
     /// Send the call to this MCP endpoint [default: answer it from the home, with no server]
     #[arg(long, value_parser = |text: &str| Url::try_from(text.to_owned()))]
     url: Option<Url>,
+    /// Save the result's image in this file
+    #[arg(long, value_name = "FILE")]
+    image: Option<PathBuf>,
 }
 
 impl Call {
@@ -87,7 +95,9 @@ impl Call {
                 .await?
             }
         };
-        print(&reply, context.out.json)
+        let reply = serde_json::from_slice(&reply).context("the answer is not JSON")?;
+        print(&reply, context.out.json)?;
+        self.image.iter().try_for_each(|file| save_image(&reply, file))
     }
 
     fn presented(&self) -> Presented {
@@ -196,8 +206,7 @@ impl Call {
 }
 
 /// Prints the result's data or, as JSON, the whole result with its receipt.
-fn print(reply: &[u8], whole: bool) -> anyhow::Result<()> {
-    let reply: Value = serde_json::from_slice(reply).context("the answer is not JSON")?;
+fn print(reply: &Value, whole: bool) -> anyhow::Result<()> {
     let text =
         |at| reply.pointer(at).and_then(Value::as_str).unwrap_or("the answer has no message");
     let Some(result) = reply.get("result") else { bail!("{}", text("/error/message")) };
@@ -218,4 +227,12 @@ fn print(reply: &[u8], whole: bool) -> anyhow::Result<()> {
         (data, _) => format!("{:#}", data.unwrap_or(result)),
     };
     if whole { Ok(()) } else { shown.lines().try_for_each(output::line) }
+}
+
+fn save_image(reply: &Value, file: &Path) -> anyhow::Result<()> {
+    let blocks = reply.pointer("/result/content").and_then(Value::as_array).into_iter().flatten();
+    let mut images = blocks.filter(|block| block.get("type").is_some_and(|kind| kind == "image"));
+    let data = images.find_map(|image| image.get("data")?.as_str());
+    let bytes = BASE64.decode(data.context("the result has no image")?)?;
+    std::fs::write(file, bytes).with_context(|| format!("cannot write {}", file.display()))
 }
