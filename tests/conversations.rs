@@ -163,3 +163,19 @@ fn a_page_of_long_transcripts_ends_early_and_loses_none() {
     }
     assert_eq!(pages(&table, DM, json!({})), ["b c d e f", "a"]);
 }
+
+#[test]
+fn a_whisper_stays_one_when_the_party_is_told_of_the_talk() {
+    let gateway = Gateway::new();
+    let table = Table::new(&gateway);
+    let [isa, bram, hob] = cast(&table);
+    let mut talk = Talk::open(&table, &[&isa, &bram, &hob]);
+    talk.say("publish", &hob, "Trust nobody.", json!({ "understood_actor_ids": [bram] }));
+    talk.call("close", json!({ "audience_scope": "party" })).ok();
+    let read_as = |actor| {
+        let list =
+            json!({ "campaign_id": table.id, "action": "list", "payload": { "actor_id": actor } });
+        table.call(DM, "campaign_event", list).data().to_string().contains("Trust nobody.")
+    };
+    assert_eq!([read_as(&isa), read_as(&bram)], [false, true]);
+}

@@ -58,7 +58,7 @@ fn result(reply: &Reply) -> Value {
 }
 
 fn scenes(draft: &Draft, field: &str) -> Vec<String> {
-    each(&draft.answer["inspection"]["scenes"], field)
+    each(&draft.read("get", json!({}))["result"]["inspection"]["scenes"], field)
 }
 
 #[test]
@@ -83,7 +83,10 @@ fn headings_become_chapters_and_scenes_however_the_file_was_saved() {
     for (text, keys) in [
         ("Only prose.", "document-chapter-content"),
         ("Credits.\n# A\nText.", "front-matter-chapter-content a-chapter-content"),
-        ("## A\n## B", "a a-b"),
+        ("## A\n## B", "document-a document-b"),
+        ("---\n\n## One: A\n\nx\n\n---\n## B", "document document-one-a document-b"),
+        ("---\n# a comment\ntags:\n  - a\n---\n# A\n## B", "a a-b"),
+        ("# A\n## ป่า\n## ป้า", "a a-ป่า a-ป้า"),
         ("One\n===\nTwo *big* `x`\n---\nText.", "one one-two-big-x"),
         ("# A\n## B\n```\n# no\n```\n> ## nor\n\n- ## this\n\n    ## code", "a a-b"),
         ("---\n# A\n## Note: B\n\n---\n## C", "front-matter-chapter-content a a-note-b a-c"),
@@ -93,6 +96,18 @@ fn headings_become_chapters_and_scenes_however_the_file_was_saved() {
     ] {
         assert_eq!(scenes(&module(&table, text), "stable_key").join(" "), keys, "{text}");
     }
+}
+
+#[test]
+fn what_may_be_a_mistake_is_kept_and_pointed_out() {
+    let gateway = Gateway::new();
+    let table = Table::new(&gateway);
+    let mut draft = module(&table, "---\nRead aloud: the door creaks.\n\n---\n## B\n<div>\n## C");
+    assert!(draft.read("evidence", json!({})).to_string().contains("the door creaks"));
+    let warnings = draft.answer["validation"]["warnings"].to_string();
+    assert!(warnings.contains("`document-b` holds a `#` or `##` line"), "{warnings}");
+    // It is stored for retries, so it must not grow with the draft.
+    assert!(!draft.append("More.").text.contains("stable_key"));
 }
 
 #[test]

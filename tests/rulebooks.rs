@@ -14,7 +14,7 @@ A shove is not a grapple. A grapple needs a hand, and a grapple can be broken, a
 
 ## Escaping a Grapple
 
-Wriggle free with an action.
+Wriggle free with an action, unless stunned. The cafe\u{301} is a क्षेत्र.
 
 ## Grappling
 
@@ -59,6 +59,9 @@ fn a_search_puts_titles_first_in_any_script() {
         ("GRAPPLED", &["Grappling", "Escaping a Grapple", "Shoving"][..]),
         ("how do I escape grapples?", &["Escaping a Grapple", "Grappling", "Shoving"]),
         ("über straße", &["Tides"]),
+        ("stun", &["Escaping a Grapple"]),
+        ("Café", &["Escaping a Grapple"]),
+        ("पुत्र", &[]),
         ("cover", &[]),
         ("擒抱", &["擒抱", "推撞"]),
         ("怎样抓住敌人", &["擒抱"]),

@@ -107,6 +107,8 @@ fn a_long_call_is_a_task_only_for_a_client_that_declares_the_extension() {
     assert_eq!(result["_meta"]["sagasmith_task_authority"], authority);
 
     assert_eq!(start(&table, DM, "one"), id);
+    let empty = merged(draft(&table, "two"), json!({ "payload": { "name": "b" } }));
+    try_start(&table, DM, empty, json!({})).refused("needs `payload.content`");
     let other = merged(draft(&table, "one"), json!({ "payload": { "name": "b", "content": "b" } }));
     for conflict in [
         try_start(&table, DM, other, json!({})),

@@ -55,7 +55,11 @@ pub(super) fn expects_http() -> bool {
 }
 
 pub(super) fn skills_folder() -> Option<PathBuf> {
-    variable(SKILLS).map(PathBuf::from)
+    let folder = PathBuf::from(variable(SKILLS)?);
+    if !folder.is_dir() {
+        tracing::warn!("{SKILLS} names no folder, so only the built-in skill is served");
+    }
+    Some(folder)
 }
 
 /// `usual`, with the host and port that are set.

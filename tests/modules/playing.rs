@@ -164,7 +164,9 @@ fn drafts_are_a_dms_in_the_lobby_and_answers_fit_their_schemas() {
     });
     let refuse_all = |who, why| {
         for action in ["start", "get", "evidence", "edit", "finalize"] {
-            drafts.iter().for_each(|draft| _ = draft.call(who, action, json!({})).refused(why));
+            let source = json!({ "name": "a", "content": "a" });
+            let payload = if action == "start" { source } else { json!({}) };
+            drafts.iter().for_each(|it| _ = it.call(who, action, payload.clone()).refused(why));
         }
     };
     refuse_all(PLAYER, "needs the role");
@@ -209,6 +211,24 @@ fn a_new_version_takes_over_with_the_progress_and_keeps_changed_text_secret() {
 
     assert_eq!(second.edit("remove", json!({})).data()["status"], "retired");
     assert_eq!((view(&table, DM, "list"), now()), (json!([]), json!(null)));
+    first.finalize().refused("Stale");
+    first.answer = first.read("get", json!({}))["result"].clone();
     first.finalize().ok();
     assert!(text(&now()["content"]).contains("Gulls"));
+}
+
+#[test]
+fn an_open_scene_stays_open_in_a_new_version_and_tells_nothing_else() {
+    let gateway = Gateway::new();
+    let table = Table::new(&gateway);
+    let written = "## The duke did it\n## Tavern\nAle --> mead.<!-- poisoned --> Bread.";
+    let mut first = module(&table, written);
+    first.open(&["document-tavern"]).ok();
+    first.finalize().ok();
+    set(&table, DM, &scenes(&first, "scene_id")[1], 0, json!({})).ok();
+    module(&table, &format!("## Prologue\n{written}")).finalize().ok();
+    let seen = view(&table, PLAYER, "current");
+    assert_eq!(seen["content"], "## Tavern\n\nAle --> mead. Bread.");
+    assert!(!seen.to_string().contains("duke"));
+    assert!(text(&view(&table, DM, "current")["content"]).contains("poisoned"));
 }

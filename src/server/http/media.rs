@@ -171,11 +171,15 @@ impl Turn {
     fn take(tenant: &Tenant, &Begun { object, account, .. }: &Begun) -> Result<Self, Refusal> {
         let mut all = UNDER_WAY.lock();
         let of_the_tenant = || all.values().filter(|(other, _)| other == tenant);
-        let is_full = all.len() >= UPLOADS_AT_ONCE
-            || of_the_tenant().count() >= UPLOADS_OF_A_TENANT
-            || of_the_tenant().filter(|(_, it)| *it == account).count() >= UPLOADS_OF_AN_ACCOUNT;
-        if is_full || all.contains_key(&object) {
-            let message = "This ticket is in use, or too many uploads are under way.";
+        let of_the_account = of_the_tenant().filter(|(_, it)| *it == account).count();
+        let shares = [
+            ("a ticket", usize::from(all.contains_key(&object)), 1),
+            ("an account", of_the_account, UPLOADS_OF_AN_ACCOUNT),
+            ("a tenant", of_the_tenant().count(), UPLOADS_OF_A_TENANT),
+            ("the gateway", all.len(), UPLOADS_AT_ONCE),
+        ];
+        if let Some((whose, _, most)) = shares.into_iter().find(|(_, taken, most)| taken >= most) {
+            let message = format!("The limit of uploads under way for {whose} is {most}.");
             return Err(Kind::Busy.because(message).retry_in(5));
         }
         all.insert(object, (tenant.clone(), account));

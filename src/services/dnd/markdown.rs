@@ -22,17 +22,35 @@ pub fn clean(text: &str) -> String {
 pub fn front_matter(text: &str) -> (&str, &str) {
     let fenced = || {
         let (fence, rest) = text.trim_start().split_once('\n')?;
-        // Without a `key: value` line next, the dashes are a rule.
-        let mut lines = rest.lines().map(str::trim).filter(|line| !line.is_empty());
-        if fence.trim_end() != "---" || !lines.next()?.contains(':') || rest.starts_with('#') {
-            return None;
-        }
         let is_inside = |line: &&str| !matches!(line.trim_end(), "---" | "...");
         let length = rest.split_inclusive('\n').take_while(is_inside).map(str::len).sum();
         let (matter, rest) = rest.split_at_checked(length)?;
-        Some((matter, rest.get("---".len()..)?))
+        let rest = rest.get("---".len()..)?;
+        (fence.trim_end() == "---" && is_yaml(matter)).then_some((matter, rest))
     };
     fenced().unwrap_or(("", text))
+}
+
+/// Dashes around anything else are rules, and what is between them is text.
+fn is_yaml(text: &str) -> bool {
+    let is_name = |key: &str| key.chars().all(|it| it.is_alphanumeric() || "_-.".contains(it));
+    let is_entry = |line: &str| line.split_once(':').is_some_and(|(key, _)| is_name(key));
+    let goes_with_one = |line: &str| [" ", "\t", "- ", "# "].iter().any(|it| line.starts_with(it));
+    text.lines().any(is_entry)
+        && text.lines().all(|line| line.is_empty() || is_entry(line) || goes_with_one(line))
+}
+
+/// A viewer shows no comment, so its author takes it for private. One that is left open runs on.
+pub fn without_comments(text: &str) -> String {
+    let mut parts = text.split("-->").peekable();
+    let mut kept = String::new();
+    while let Some(part) = parts.next() {
+        match part.split_once("<!--") {
+            Some((before, _)) => kept += before,
+            None => kept.extend([part, if parts.peek().is_some() { "-->" } else { "" }]),
+        }
+    }
+    kept
 }
 
 /// In order, without the front matter. A heading in a quote, a list or code starts no section.

@@ -71,6 +71,19 @@ impl Window<'_> {
         Ok((items.collect::<Result<_, _>>()?, paged))
     }
 
+    /// As [`Self::search`], for items that are at hand.
+    pub fn sift<T: Serialize>(
+        &self,
+        context: &Context<Dnd>,
+        items: impl IntoIterator<Item = T>,
+    ) -> Result<(Vec<T>, Paged), Refusal> {
+        let mut found = Vec::new();
+        for item in items {
+            found.extend(self.admits(&item)?.then_some(item));
+        }
+        self.cut(context, found)
+    }
+
     pub fn cut<T>(
         &self,
         context: &Context<Dnd>,

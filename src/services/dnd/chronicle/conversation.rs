@@ -121,15 +121,20 @@ impl Conversation {
         db.execute("DELETE FROM conversations WHERE id = ?1", &[&self.id]).map(drop)
     }
 
-    /// Its actors are those who noticed any of it.
+    /// For the audience `actor`, its actors are those who noticed any of it. Otherwise they are all
+    /// who took part, and a line is open to everyone only if each of them understood it.
     pub fn into_event(self, summary: &str, audience: Audience) -> NewEvent {
         let noticed = self.talk.lines.iter().flat_map(|it| &it.audience_facts.perceived_actor_ids);
+        let actors = match audience {
+            Audience::Actor => BTreeSet::from_iter(noticed.copied()).into_iter().collect(),
+            _ => self.talk.participants.iter().map(|it| it.actor_id).collect(),
+        };
         NewEvent {
             event_type: "npc_conversation".into(),
             summary: summary.into(),
             audience,
             payload: Map::from_iter([("conversation_id".into(), self.id.to_string().into())]),
-            actors: noticed.copied().collect(),
+            actors,
             transcript: self.talk.lines,
         }
     }

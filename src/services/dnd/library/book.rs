@@ -23,7 +23,7 @@ const MOST_BYTES_IN_ALL: usize = 32 << 20;
 const MOST_BYTES: usize = 4 << 20;
 const MOST_SECTIONS: usize = 10_000;
 pub const MOST_PARTS: usize = 500;
-const MAKE_ROOM: &str = "Remove a draft that you no longer need.";
+const MAKE_ROOM: &str = "Remove a draft. Final books count too, and are kept for snapshots.";
 
 const COLUMNS: &str =
     "id, campaign, kind, job, revision, is_final, bytes, details, created_at, updated_at";
@@ -223,8 +223,9 @@ impl Book {
     }
 
     /// Puts it in use, in place of any other version.
-    pub fn activate(&mut self, db: &mut Db) -> Result<(), Refusal> {
-        self.active_version(db)?.iter_mut().try_for_each(|other| other.remove(db))?;
+    pub fn activate(&mut self, db: &mut Db, now: Time) -> Result<(), Refusal> {
+        self.active_version(db)?.iter_mut().try_for_each(|other| other.remove(db, now))?;
+        self.commit(db, now)?;
         let sql = "SELECT COUNT(*) FROM active_books WHERE campaign = ?1";
         let active = db.number(sql, &[&self.campaign])? as usize;
         within(MOST_ACTIVE, active + 1, "modules and rulebooks in use", "Remove one first.")?;
@@ -233,8 +234,9 @@ impl Book {
     }
 
     /// A final book is only taken out of use, since a snapshot may bring it back.
-    pub fn remove(&mut self, db: &mut Db) -> Result<(), StoreError> {
+    pub fn remove(&mut self, db: &mut Db, now: Time) -> Result<(), StoreError> {
         self.is_active = false;
+        self.commit(db, now)?;
         let sql = match self.is_final {
             true => "DELETE FROM active_books WHERE campaign = ?1 AND book = ?2",
             false => "DELETE FROM books WHERE campaign = ?1 AND id = ?2",

@@ -17,7 +17,7 @@ use crate::{
     refusal::{Kind, Refusal},
     services::dnd::{
         Dnd,
-        access::{Seat, not_a_member},
+        access::Seat,
         arguments::{Aim, IDENTITY},
         paging::{Cursor, Limit, Query},
         shapes::{Facade, QueryPayload, actions, needed},
@@ -113,10 +113,7 @@ impl Tool for ModuleQuery {
     fn normalise(&mut self) -> Result<(), Refusal> {
         self.payload.shared.gather(&self.query, self.limit, &self.cursor);
         self.payload.scope_id.get_or_insert_default();
-        match self.payload.shared.campaign_id.take() {
-            Some(other) if other != self.campaign_id => Err(not_a_member()),
-            _ => Ok(()),
-        }
+        self.payload.shared.check_campaign(self.campaign_id)
     }
 
     fn action(&self) -> Option<&'static str> {
@@ -148,12 +145,8 @@ impl Tool for ModuleQuery {
                 return Ok(Facade::ok(self.view, Found::Scene(Some(scene))));
             }
             View::List => {
-                let mut modules = Vec::new();
-                for book in Shelf::Module.active(db, seat.campaign.id)? {
-                    let module = Module::new(book, seat);
-                    modules.extend(window.admits(&module)?.then_some(module));
-                }
-                let (page, paged) = window.cut(context, modules)?;
+                let books = Shelf::Module.active(db, seat.campaign.id)?.into_iter();
+                let (page, paged) = window.sift(context, books.map(|it| Module::new(it, seat)))?;
                 (Found::Modules(page), paged)
             }
             View::Index | View::Progress => {

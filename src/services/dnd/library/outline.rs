@@ -4,7 +4,7 @@ use std::{collections::HashMap, iter, ops::Range};
 
 use serde::{Deserialize, Serialize};
 
-use super::words::fold;
+use super::words::{fold, is_between_words};
 use crate::services::dnd::markdown::Section;
 
 const TITLE_BYTES: usize = 200;
@@ -43,7 +43,7 @@ pub fn scenes(sections: &[Section]) -> Vec<Scene> {
     let has_chapters = sections.iter().any(|section| section.level == 1);
     for (chapter_ordinal, sections) in sections.chunk_by(|_, next| next.level != 1).enumerate() {
         let chapter = match sections.iter().find(|section| section.level > 0) {
-            Some(first) if first.level == 1 || !has_chapters => title(first),
+            Some(first) if first.level == 1 => title(first),
             _ if has_chapters => "Front Matter",
             _ => "Document",
         };
@@ -81,7 +81,7 @@ fn scene_level(chapter: &[Section]) -> usize {
 fn key(chapter: &str, title: &str) -> String {
     let mut path = vec![fold(chapter), fold(title)];
     path.dedup();
-    let words = path.iter().flat_map(|it| it.split(|letter: char| !letter.is_alphanumeric()));
+    let words = path.iter().flat_map(|it| it.split(is_between_words));
     let key = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
     if key.is_empty() { "scene".into() } else { key.chars().take(KEY_CHARACTERS).collect() }
 }

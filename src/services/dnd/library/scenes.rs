@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     refusal::{Kind, Refusal},
-    services::dnd::access::Seat,
+    services::dnd::{access::Seat, markdown},
     store::{Db, Json, StoreError},
 };
 
@@ -171,7 +171,8 @@ impl Entry {
             return Ok(SceneView::Secret { campaign_id, scene_id, redacted: true, content });
         }
         let sql = "SELECT content FROM scenes WHERE book = ?1 AND id = ?2";
-        let content = db.row(sql, &[&self.module_id, &scene_id])?.unwrap_or_default();
+        let content: String = db.row(sql, &[&self.module_id, &scene_id])?.unwrap_or_default();
+        let content = if seat.sees_all { content } else { markdown::without_comments(&content) };
         let (origin, progress) = progress.map(|(origin, it)| (origin, it.into())).unzip();
         Ok(SceneView::Open { campaign_id, entry: self.into(), content, origin, progress })
     }

@@ -1,5 +1,5 @@
 -- A module or a rulebook, with the import job that made it. `details` and `review` are JSON. Once
--- it is final, nothing of a book is changed or deleted, so a snapshot need not copy it.
+-- it is final, a book's text is never changed or deleted, so a snapshot need not copy it.
 CREATE TABLE books (
     id TEXT PRIMARY KEY,
     campaign TEXT NOT NULL REFERENCES campaigns ON DELETE CASCADE,

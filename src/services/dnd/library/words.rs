@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 
 use icu_casemap::CaseMapper;
+use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 /// Each costs a pass over the text, so the rest of a longer query is left out.
 const MOST_TERMS: usize = 24;
@@ -28,31 +30,28 @@ fn is_unspaced(letter: char) -> bool {
 pub fn fold(text: &str) -> String {
     match text.is_ascii() {
         true => text.to_ascii_lowercase(),
-        false => CaseMapper::new().fold_string(text).into(),
+        false => CaseMapper::new().fold_string(text).nfc().collect(),
     }
 }
 
-/// The text's words in the form that is searched, with a space on either side of each.
+/// An accent, a tone or a vowel sign is part of its word.
+pub fn is_between_words(letter: char) -> bool {
+    !letter.is_alphanumeric() && !is_combining_mark(letter)
+}
+
+/// The text's words in the form that is searched, with a space on either side of each. They lose
+/// their English endings, so that "grapples" finds "grappling".
 pub fn of(text: &str) -> String {
-    let mut words = String::from(" ");
-    for mut run in text.split(|letter: char| !letter.is_alphanumeric()) {
+    let (mut words, english) = (String::from(" "), Stemmer::create(Algorithm::English));
+    for mut run in fold(text).split(is_between_words) {
         while let Some(script) = run.chars().next().map(is_unspaced) {
             let word;
             (word, run) =
                 run.split_at(run.find(|it| is_unspaced(it) != script).unwrap_or(run.len()));
-            words.extend([stem(&fold(word)), " "]);
+            words.extend([&*english.stem(word), " "]);
         }
     }
     words
-}
-
-/// Without its English ending, so that "grapples" finds "grappling".
-fn stem(word: &str) -> &str {
-    let is_enough = |stem: &&str| stem.len() >= 3;
-    let singular = word.strip_suffix('s').filter(|it| is_enough(it) && !it.ends_with('s'));
-    let word = singular.unwrap_or(word);
-    let mut stems = ["ing", "ed", "ie", "e", "y"].iter().filter_map(|it| word.strip_suffix(it));
-    stems.find(is_enough).unwrap_or(word)
 }
 
 /// Ranks the passages that it is shown, much as BM25 does.

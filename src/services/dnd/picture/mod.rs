@@ -132,11 +132,12 @@ impl Page {
         ];
         let (width, height) = (right + MARGIN, bottom + FOOTER);
         let mut page = Self { width, height, map, panel, badges: vec![], swatches: vec![], labels };
-        page.add_legend(fonts, tokens.iter().any(|token| token.is_hidden));
+        page.add_legend(fonts, scene);
         page
     }
 
-    fn add_legend(&mut self, fonts: &Fonts, any_hidden: bool) {
+    fn add_legend(&mut self, fonts: &Fonts, scene: &Scene) {
+        let any_hidden = scene.tokens.iter().any(|token| token.is_hidden);
         let (pen, y) = (Pen::plain(fonts, 14.0, "muted"), self.height - FOOTER / 2.0);
         let mut next = MARGIN + 14.0;
         let mut entry = |words: &str| {
@@ -145,16 +146,20 @@ impl Page {
             self.labels.push(label);
             x
         };
-        for side in [Side::Friendly, Side::Neutral, Side::Hostile] {
-            self.badges.push(Badge::blank(Some(side), entry(&side.to_string()), y, 8.0));
+        // To a player, an NPC's side is unknown, and not neutral.
+        let sides =
+            [(Side::Friendly, "Friendly"), (Side::Neutral, "Other"), (Side::Hostile, "Hostile")];
+        for (side, name) in sides {
+            self.badges.push(Badge::blank(Some(side), entry(name), y, 8.0));
         }
         let mut blank = |words| Badge::blank(None, entry(words), y, 8.0);
         self.badges.push(Badge { is_current: true, ..blank("Acting now") });
         self.badges.push(Badge { is_down: true, ..blank("Down") });
         self.badges.push(Badge { has_conditions: true, ..blank("Condition") });
         self.badges.extend(any_hidden.then(|| Badge { is_hidden: true, ..blank("Hidden") }));
-        if self.map.is_some() {
-            self.swatches = vec![(entry("Wall"), "wall"), (entry("Rough ground"), "rough")];
+        if let Some(Board { blocked, difficult, .. }) = &scene.board {
+            self.swatches.extend((!blocked.is_empty()).then(|| (entry("Wall"), "wall")));
+            self.swatches.extend((!difficult.is_empty()).then(|| (entry("Rough ground"), "rough")));
             self.labels.push(pen.right("(x, y) · 5 ft a square", self.width - MARGIN, y));
         }
     }

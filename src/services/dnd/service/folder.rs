@@ -3,6 +3,7 @@
 //! A caller's text never becomes a path. It is only compared with the ids of what a walk found.
 
 use std::{
+    collections::HashSet,
     fs::File,
     io::Read,
     path::{Path, PathBuf},
@@ -80,6 +81,14 @@ impl Skills {
             }
             documents.extend(Document::at(&root, &entry, kind));
         }
+        let mut ids = HashSet::new();
+        documents.retain(|document| {
+            let is_first = ids.insert(document.id.clone());
+            if !is_first {
+                tracing::warn!(id = ?document.id, "two skills have one id, and the second is left out");
+            }
+            is_first
+        });
         Ok(documents)
     }
 

@@ -56,7 +56,8 @@ pub fn outline(text: &str) -> Outline {
 
 /// With its subsections. Part of a heading is enough, if only one heading has it.
 pub fn section(text: &str, heading: &str, most_chars: usize) -> Result<Excerpt, Refusal> {
-    let (sections, wanted) = (markdown::sections(text), heading.trim().to_lowercase());
+    let (sections, wanted) =
+        (markdown::sections(text), heading.trim().trim_start_matches('#').trim().to_lowercase());
     let fitting = sections.iter().enumerate();
     let fitting = Vec::from_iter(fitting.filter(|it| it.1.title.to_lowercase().contains(&wanted)));
     let exact = fitting.iter().find(|(_, it)| it.title.to_lowercase() == wanted);

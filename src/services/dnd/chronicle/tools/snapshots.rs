@@ -197,11 +197,7 @@ impl Tool for SnapshotQuery {
             Found::Many(all) => all,
             one => return Ok(Facade::ok(self.view, one)),
         };
-        let (window, mut admitted) = (self.payload.shared.window(), Vec::new());
-        for snapshot in all {
-            admitted.extend(window.admits(&snapshot)?.then_some(snapshot));
-        }
-        let (page, paged) = window.cut(context, admitted)?;
+        let (page, paged) = self.payload.shared.window().sift(context, all)?;
         Ok(Facade::ok(self.view, Found::Many(page)).paged(paged))
     }
 }

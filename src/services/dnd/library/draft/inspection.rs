@@ -35,6 +35,13 @@ pub struct Review {
 }
 
 impl Review {
+    /// A new version starts with the scenes open that are open in the one in use.
+    pub fn inherit(db: &mut Db, module: &Book) -> Result<(), Refusal> {
+        let Some(current) = module.active_version(db)? else { return Ok(()) };
+        let Self { opened, .. } = current.review(db)?;
+        Ok(module.save_review(db, &Self { opened, ..Self::default() })?)
+    }
+
     pub fn open(&mut self, scenes: &[Scene], keys: &[&str], to: Visibility) -> Result<(), Refusal> {
         let is_known = |key: &str| scenes.iter().any(|scene| scene.place.stable_key == key);
         if let Some(key) = keys.iter().find(|key| !is_known(key)) {
@@ -129,7 +136,8 @@ struct Diff {
 }
 
 impl Report {
-    pub fn new(db: &mut Db, module: &Book, scenes: Vec<Scene>) -> Result<Self, Refusal> {
+    pub fn new(db: &mut Db, module: &Book, review: &Review) -> Result<Self, Refusal> {
+        let scenes = review.scenes(db, module)?;
         let (verdict, diff) = (Verdict::on(&scenes), Diff::new(db, module, &scenes)?);
         let inspected =
             |Scene { card, place, .. }| Inspected { ordinal: place.scene_ordinal, card, place };
@@ -153,6 +161,13 @@ impl Verdict {
             if content.len() > MOST_SCENE_BYTES {
                 errors.push(format!(
                     "`{key}` is over the limit of {MOST_SCENE_BYTES} bytes. Add scene headings."
+                ));
+            }
+            let is_a_scenes = |line: &str| line.starts_with("# ") || line.starts_with("## ");
+            if content.lines().skip(1).any(is_a_scenes) {
+                warnings.push(format!(
+                    "`{key}` holds a `#` or `##` line that starts no scene. If one was meant, close \
+                     the code fence or comment above it, or put a blank line after the HTML."
                 ));
             }
             if key.contains("--") {

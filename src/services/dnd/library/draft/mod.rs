@@ -98,7 +98,14 @@ fn check_fields(payload: &impl Serialize, takes: &str) -> Result<(), Refusal> {
 }
 
 impl Shared {
-    fn check(&self) -> Result<(), Refusal> {
+    /// The name and the text of a new draft.
+    fn source(&self) -> Result<(&str, &str), Refusal> {
+        let content = needed(self.content.as_deref(), Action::Start, "payload.content")?;
+        let name = self.name.as_ref().or(self.title.as_ref()).or(self.source_key.as_ref());
+        Ok((needed(name, Action::Start, "payload.name")?.trim(), content))
+    }
+
+    fn check(&self, action: Action) -> Result<(), Refusal> {
         if self.source_path.is_some() {
             let message = "The server reads no files, so `source_path` is refused. Send the \
                            Markdown in `payload.content`, with `payload.name`.";
@@ -108,7 +115,8 @@ impl Shared {
             let message = "The draft is not confirmed. Finalize it when `confirmed` is true.";
             return Err(Refusal::invalid("payload.confirmation", message));
         }
-        Ok(())
+        // Before a task is made of it, which would use up its key.
+        if action == Action::Start { self.source().map(drop) } else { Ok(()) }
     }
 
     fn window(&self) -> Window<'_> {
@@ -140,10 +148,8 @@ impl<'a> Request<'a> {
     }
 
     fn start(&self, context: &mut Context<Dnd>, imprint: Option<Imprint>) -> Result<Book, Refusal> {
-        let Shared { name, content, title, source_key, .. } = self.payload;
-        let content = needed(content.as_deref(), self.action, "payload.content")?;
-        let name = name.as_ref().or(title.as_ref()).or(source_key.as_ref());
-        let name = needed(name, self.action, "payload.name")?.trim();
+        let (Shared { title, source_key, .. }, (name, content)) =
+            (self.payload, self.payload.source()?);
         let stem = name.rsplit_once('.').filter(|(_, it)| it.eq_ignore_ascii_case("md"));
         let details = Details {
             name: name.into(),
@@ -198,11 +204,7 @@ impl<'a> Request<'a> {
         items: impl Iterator<Item = I>,
         answer: impl FnOnce(Vec<I>) -> Answer<T>,
     ) -> Result<Facade<Answer<T>>, Refusal> {
-        let (window, mut found) = (self.payload.window(), Vec::new());
-        for item in items {
-            found.extend(window.admits(&item)?.then_some(item));
-        }
-        let (page, paged) = window.cut(context, found)?;
+        let (page, paged) = self.payload.window().sift(context, items)?;
         Ok(Facade::ok(self.action, answer(page)).paged(paged))
     }
 
@@ -246,7 +248,6 @@ fn finalize(
     if !book.is_final {
         store(context.db, book)?;
         book.is_final = true;
-        book.commit(context.db, context.now)?;
     }
-    book.activate(context.db)
+    book.activate(context.db, context.now)
 }

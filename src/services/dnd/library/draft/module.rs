@@ -120,7 +120,7 @@ impl Tool for ModuleDraft {
     fn normalise(&mut self) -> Result<(), Refusal> {
         let Payload { shared, module_id, .. } = &mut self.payload;
         shared.job_id = shared.job_id.or(module_id.take());
-        shared.check()?;
+        shared.check(self.action)?;
         let takes = match (self.action, self.payload.operation) {
             (Action::Start, _) => "name content title source_key",
             (Action::Finalize, _) | (Action::Edit, Some(Operation::Package)) => PACKAGE_FIELDS,
@@ -157,8 +157,13 @@ impl Tool for ModuleDraft {
             Action::Start => request.start(context, None)?,
             _ => request.book(context.db, self.expected_revision)?,
         };
+        if action == Action::Start {
+            Review::inherit(context.db, book)?;
+        }
         let mut review: Review = book.review(context.db)?;
-        let mut view = payload.view.unwrap_or_default();
+        // A write's answer is stored, so only the first lists the scenes.
+        let mut view =
+            matches!(action, Action::Start | Action::Get).then(|| payload.view.unwrap_or_default());
         match action {
             Action::Start | Action::Get => {}
             Action::Evidence => return payload.evidence(context, &request, book),
@@ -171,30 +176,28 @@ impl Tool for ModuleDraft {
                     edit(context, book, |db, it| payload.open(db, it, &mut review))?;
                 }
                 Operation::Package => {
-                    view = View::Package;
+                    view = Some(View::Package);
                     edit(context, book, |db, it| payload.keep_package(db, it, &mut review))?;
                 }
                 Operation::Remove => {
-                    book.remove(context.db)?;
+                    book.remove(context.db, context.now)?;
                     return Ok(Answer::about(action, book, None));
                 }
             },
             Action::Finalize => {
-                view = View::Package;
+                view = Some(View::Package);
                 finalize(context, book, |db, book| {
                     payload.keep_package(db, book, &mut review)?;
                     store_scenes(db, book, &review)
                 })?;
             }
         }
-        // Read whatever the view, so that no write passes the limit on scenes.
-        let scenes = review.scenes(context.db, book)?;
-        let report = (view == View::Full).then(|| Report::new(context.db, book, scenes));
+        let report = (view == Some(View::Full)).then(|| Report::new(context.db, book, &review));
         let module = Module {
             module_id: book.id,
             artifact: book.details.name.clone(),
             summary: book.details.counts,
-            pack_draft: (view == View::Package).then_some(review.pack_draft),
+            pack_draft: (view == Some(View::Package)).then_some(review.pack_draft),
             report: report.transpose()?,
         };
         Ok(Answer::about(action, book, Some(module)))

@@ -74,7 +74,7 @@ impl Tool for RulebookDraft {
     const ACTIONS: &[&str] = Action::VARIANTS;
 
     fn normalise(&mut self) -> Result<(), Refusal> {
-        self.payload.shared.check()?;
+        self.payload.shared.check(self.action)?;
         let takes = match (self.action, self.payload.operation) {
             (Action::Start, _) => {
                 "name content title source_key edition locale publication_id version dm_only"
@@ -121,7 +121,7 @@ impl Tool for RulebookDraft {
                     edit(context, book, |db, it| request.replace_part(db, it))?;
                 }
                 Operation::Remove => {
-                    book.remove(context.db)?;
+                    book.remove(context.db, context.now)?;
                     return Ok(Answer::about(action, book, None));
                 }
             },
