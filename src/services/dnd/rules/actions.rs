@@ -1,5 +1,6 @@
 //! The actions that anyone can take in a fight.
 
+use strum::VariantArray;
 use uuid::Uuid;
 
 use super::{
@@ -170,7 +171,6 @@ impl Game {
 
     /// What it could pay for now. Whether there is a target for it is another matter.
     pub fn available_actions(&self, id: Uuid) -> Played<Vec<&'static str>> {
-        use strum::VariantArray;
         let (sheet, combatant) = (self.sheet(id)?, self.encounter.get(id)?);
         let (budget, may_act) = (combatant.turn_budget, self.check_may_act(id).is_ok());
         let can_pay = |cost| match cost {
@@ -188,23 +188,18 @@ impl Game {
                     || can_pay(Cost::BonusAction) && sheet.combat.bonus_actions.contains(action)
             }
         };
+        let may_move = self.check_may_move(id).is_ok() && budget.movement > 0;
+        let may_stand = sheet.is(Condition::Prone) && budget.movement >= budget.speed / 2;
         let own = [
-            ("move", may_act && budget.movement > 0),
-            (
-                "stand",
-                may_act && sheet.is(Condition::Prone) && budget.movement * 2 >= budget.speed.max(1),
-            ),
+            ("move", may_move),
+            ("stand", may_move && may_stand),
             ("attack", can_pay(Cost::Action) || may_act && budget.attack_budget > 0),
             ("cast", costs().any(|cost| sheet.castable(cost).next().is_some())),
             ("use_activity", costs().any(|cost| sheet.usable(cost).next().is_some())),
             ("end_turn", self.encounter.current() == Some(id) && self.encounter.pending.is_empty()),
         ];
         let common = CommonAction::VARIANTS.iter().filter(|it| is_open(it)).map(<&str>::from);
-        Ok(own
-            .into_iter()
-            .filter(|(_, is_open)| *is_open)
-            .map(|(name, _)| name)
-            .chain(common)
-            .collect())
+        let own = own.into_iter().filter_map(|(name, is_open)| is_open.then_some(name));
+        Ok(own.chain(common).collect())
     }
 }

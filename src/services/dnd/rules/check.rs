@@ -134,15 +134,24 @@ pub struct Contest {
     tie: bool,
 }
 
-impl Sheet {
-    /// Whether its state gives disadvantage on every ability check.
-    pub fn is_hampered(&self) -> bool {
-        self.is_any(&[Condition::Poisoned, Condition::Frightened]) || self.is_exhausted_to(1)
-    }
-}
-
 impl Game {
+    /// Whether its state gives disadvantage on every ability check.
+    pub fn is_hampered(&self, id: Uuid) -> bool {
+        let is_ill = |it: &Sheet| it.is(Condition::Poisoned) || it.is_exhausted_to(1);
+        self.sheet(id).is_ok_and(is_ill) || self.is_afraid(id)
+    }
+
+    /// Fear tells only while its source is in sight. One that is not in the fight is taken to be.
+    pub fn is_afraid(&self, id: Uuid) -> bool {
+        let sheet = self.sheet(id).ok().filter(|it| it.is(Condition::Frightened));
+        sheet.is_some_and(|sheet| {
+            let mut sources = sheet.sources_of(Condition::Frightened).peekable();
+            sources.peek().is_none() || sources.any(|source| self.sees(id, source))
+        })
+    }
+
     pub fn check(&mut self, by: Uuid, tested: Tested, dc: i64, mut edge: Edge) -> Played<Check> {
+        edge.advantage |= self.encounter.take_help(by);
         let sheet = self.able(by)?;
         let terms = match tested {
             Tested::Ability(ability) => sheet.ability_terms(ability),
@@ -151,7 +160,7 @@ impl Game {
         let armor = sheet.inventory.equipped(Slot::Armor);
         let clanks = armor.is_some_and(|it| it.mechanics.stealth_disadvantage == Some(true));
         edge.disadvantage |=
-            sheet.is_hampered() || clanks && tested == Tested::Skill(Skill::Stealth);
+            self.is_hampered(by) || clanks && tested == Tested::Skill(Skill::Stealth);
         Ok(edge.attempt(sheet, CheckKind::Ability, terms, dc).roll(Some(by), &mut self.dice))
     }
 

@@ -7,14 +7,14 @@ use uuid::Uuid;
 use super::{
     attack::{Attack, Blow, Circumstances},
     casting::{Payment, Using},
-    effect::{Modifier, Stat},
     encounter::Encounter,
     game::{Game, Played, foul, require},
     grid::Cell,
     harm::Damage,
     impact::{Impact, Used},
+    modifier::{Modifier, Stat},
     parts::{Id, Prose},
-    powers::Resolution,
+    resolution::Resolution,
     ruling::Ruling,
     weapon::Wielding,
     words::{Condition, Cost},
@@ -103,8 +103,11 @@ impl Encounter {
         self.readied.iter().any(|readied| readied.actor_id == id)
     }
 
-    /// A hit that waits is not dropped: it lands when its target declines.
+    /// Its help and its dodging end too. A hit that waits stays, and lands when it declines.
     pub fn drop_reactions_of(&mut self, id: Uuid) {
+        if let Ok(combatant) = self.get_mut(id) {
+            (combatant.turn_flags.helping, combatant.turn_flags.dodging) = (None, false);
+        }
         self.readied.retain(|readied| readied.actor_id != id);
         self.pending.retain(|choice| match choice.occasion {
             Occasion::OpportunityAttack { .. } | Occasion::Opened { .. } => choice.actor_id != id,
@@ -119,8 +122,9 @@ impl Encounter {
     }
 
     fn drop_opportunities_against(&mut self, id: Uuid) {
-        self.pending.retain(|choice| {
-            !matches!(choice.occasion, Occasion::OpportunityAttack { target_id, .. } if target_id == id)
+        self.pending.retain(|choice| match choice.occasion {
+            Occasion::OpportunityAttack { target_id, .. } => target_id != id,
+            _ => true,
         });
     }
 }
@@ -246,6 +250,7 @@ impl Game {
         }
         let targets = match self.encounter.take_choice(by, choice)? {
             Occasion::AttackHit { blows, .. } => self.land_blows(by, blows)?,
+            Occasion::Opened { .. } if !is_declined => self.release(by).map(|()| Vec::new())?,
             _ => Vec::new(),
         };
         self.encounter.record(by, "choice", picked);

@@ -8,12 +8,12 @@ use strum::VariantArray;
 
 use super::{
     ability_modifier,
-    effect::{Modifier, Stat},
     inventory::{DexterityMode, Item, Slot},
+    modifier::{Modifier, Stat, Unarmored},
     parts::{Amount, Bonus, ByWord, Id},
     proficiency_bonus,
-    sheet::{HitPoints, Proficiency, Sheet, Speed},
-    words::{Ability, Condition, Size, Skill},
+    sheet::{HitPoints, Proficiency, Sheet, Speed, Traits},
+    words::{Ability, Condition, Open, Size, Skill},
 };
 use crate::json::Int;
 
@@ -38,7 +38,7 @@ pub struct Derived {
     conditions: BTreeSet<Condition>,
     #[serde(skip_serializing_if = "Option::is_none")]
     spellcasting: Option<Casting>,
-    /// The ids of active effects with a change that these values leave to a DM.
+    /// What is left to a DM: the ids of effects, and the text of defences and conditions.
     unresolved_rules: Vec<Id>,
 }
 
@@ -59,9 +59,6 @@ impl From<&Sheet> for Derived {
         let [walk, fly, swim, climb, burrow] =
             [walk.get(), fly.get(), swim.get(), climb.get(), burrow.get()]
                 .map(|it| sheet.speed(it));
-        let unresolved = sheet
-            .active_effects()
-            .filter(|effect| effect.changes.iter().any(|change| change.modifier().is_none()));
         Self {
             proficiency_bonus: sheet.proficiency(),
             size: sheet.traits.size,
@@ -88,7 +85,7 @@ impl From<&Sheet> for Derived {
                 attack_bonus: sheet.spell_attack_bonus(),
                 save_dc: sheet.spell_save_dc(),
             }),
-            unresolved_rules: unresolved.map(|effect| effect.id.clone()).collect(),
+            unresolved_rules: sheet.left_to_a_dm(),
         }
     }
 }
@@ -113,7 +110,29 @@ impl Sheet {
     }
 
     fn score(&self, ability: Ability) -> i64 {
-        self.abilities.get(&ability).map_or(10, |entry| entry.score.get())
+        let own = self.abilities.get(&ability).map_or(10, |entry| entry.score.get());
+        self.modifiers().fold(own, |score, modifier| match modifier {
+            Modifier::ScoreIs(of, fixed) if of == ability => fixed,
+            Modifier::ScoreAtLeast(of, least) if of == ability => score.max(least),
+            _ => score,
+        })
+    }
+
+    fn left_to_a_dm(&self) -> Vec<Id> {
+        let Traits { resistances, immunities, vulnerabilities, condition_immunities, .. } =
+            &self.traits;
+        let effects = self.active_effects();
+        let effects = effects.filter(|it| it.changes.iter().any(|it| it.modifiers.is_empty()));
+        let defences = resistances.iter().chain(&**immunities).chain(&**vulnerabilities);
+        let immune = condition_immunities.iter().filter(|it| !names_exhaustion(it));
+        let conditions = self.conditions.iter().chain(immune);
+        let texts = defences.filter_map(Open::other).chain(conditions.filter_map(Open::other));
+        effects.map(|effect| &effect.id).chain(texts).cloned().collect()
+    }
+
+    pub fn exhaustion(&self) -> i64 {
+        let is_immune = self.traits.condition_immunities.iter().any(names_exhaustion);
+        if is_immune { 0 } else { self.combat.exhaustion.get() }
     }
 
     pub fn modifier(&self, ability: Ability) -> i64 {
@@ -122,12 +141,12 @@ impl Sheet {
 
     /// What effects add to a kind of d20 test, less what exhaustion takes in 2024.
     pub fn d20_bonus(&self, stat: Stat) -> i64 {
-        self.bonus_to(stat) - if self.is_2014() { 0 } else { 2 * self.combat.exhaustion.get() }
+        self.bonus_to(stat) - if self.is_2014() { 0 } else { 2 * self.exhaustion() }
     }
 
     /// Whether the exhaustion of 2014 has reached this step of its table.
     pub fn is_exhausted_to(&self, level: i64) -> bool {
-        self.is_2014() && self.combat.exhaustion.get() >= level
+        self.is_2014() && self.exhaustion() >= level
     }
 
     pub fn ability_terms(&self, ability: Ability) -> Terms {
@@ -192,7 +211,7 @@ impl Sheet {
         if listed == 0 || is_held || self.is_2014() && self.is(Stunned) || self.is_exhausted_to(5) {
             return 0;
         }
-        let slowed = if self.is_2014() { 0 } else { 5 * self.combat.exhaustion.get() };
+        let slowed = if self.is_2014() { 0 } else { 5 * self.exhaustion() };
         let feet = (listed + self.bonus_to(Stat::Speed) - slowed) as f64;
         let feet = self.modifiers().fold(feet, |feet, modifier| match modifier {
             Modifier::SpeedTimes(factor) => feet * factor,
@@ -204,16 +223,22 @@ impl Sheet {
     /// Whether it has the condition: by name, by an effect, or as part of a worse one.
     pub fn is(&self, condition: Condition) -> bool {
         use Condition::*;
-        let is_named = self.conditions.contains(&condition)
+        let is_named = self.is_listed_as(condition)
             || self.active_effects().any(|effect| effect.causes(condition));
         let follows = match condition {
-            Dead => self.combat.exhaustion.get() == 6,
+            Dead => self.exhaustion() == 6,
             Unconscious => self.combat.hp.value.get() == 0 && !self.is(Dead),
             Incapacitated => self.is_any(&[Paralyzed, Petrified, Stunned, Unconscious, Dead]),
             Prone => self.is(Unconscious),
             _ => false,
         };
-        follows || is_named && !self.traits.condition_immunities.contains(&condition)
+        // Nobody is immune to death, or a creature at 0 hit points would have no way out.
+        let is_immune = || match condition {
+            Dead | Stable => false,
+            Poisoned if self.is(Petrified) => true,
+            _ => self.traits.condition_immunities.contains(&Open::Word(condition)),
+        };
+        follows || is_named && !is_immune()
     }
 
     pub fn is_any(&self, conditions: &[Condition]) -> bool {
@@ -229,33 +254,46 @@ impl Sheet {
             Modifier::ArmorClassIs(class) => Some(class),
             _ => None,
         });
-        let fixed = fixed.max().or(self.combat.ac.r#override.map(Int::get));
-        fixed.unwrap_or_else(|| self.worn_armor_class()) + self.bonus_to(Stat::ArmorClass)
+        fixed.max().unwrap_or_else(|| self.own_armor_class()) + self.bonus_to(Stat::ArmorClass)
     }
 
-    fn worn_armor_class(&self) -> i64 {
-        let (inventory, dexterity) = (&self.inventory, self.modifier(Ability::Dexterity));
-        let or_zero = |bonus: Option<Bonus>| bonus.map_or(0, Bonus::get);
-        let base = match inventory.equipped(Slot::Armor) {
-            Some(Item { mechanics: armor, .. }) => {
-                let agility = match armor.dexterity_mode.unwrap_or_default() {
-                    DexterityMode::None => 0,
-                    DexterityMode::Full => dexterity,
-                    DexterityMode::Max => dexterity.min(or_zero(armor.dexterity_max)),
-                };
-                armor.base_ac.map_or(10, |base| base.get()) + agility + or_zero(armor.magic_bonus)
+    /// The best of its ways to work it out, and what its magic items add.
+    fn own_armor_class(&self) -> i64 {
+        let bonus = |item: &Item| item.mechanics.ac_bonus.map_or(0, Bonus::get);
+        let shield = self.inventory.equipped(Slot::Shield).map(|it| bonus(it) + it.magic_bonus());
+        let usual = self.armor_worn() + shield.unwrap_or(0);
+        let usual = self.combat.ac.r#override.map_or(usual, Int::get);
+        let is_unarmored = self.inventory.equipped(Slot::Armor).is_none();
+        let modifiers = for_each(|ability| self.modifier(ability));
+        let of = |ability: Option<Ability>| ability.and_then(|it| modifiers.get(&it)).unwrap_or(&0);
+        let others = self.modifiers().filter_map(|modifier| match modifier {
+            Modifier::Unarmored(Unarmored { base, ability, includes_dexterity, allows_shield })
+                if is_unarmored && (allows_shield || shield.is_none()) =>
+            {
+                let agility = of(includes_dexterity.then_some(Ability::Dexterity));
+                Some(base.get() + of(ability) + agility + shield.unwrap_or(0))
             }
-            // Any other base is natural armor, which a stat block gives whole.
-            None if self.combat.ac.base.get() == 10 => 10 + dexterity,
-            None => self.combat.ac.base.get(),
-        };
-        let worn: BTreeSet<&str> =
-            inventory.equipment_slots.values().flatten().map(|id| &**id).collect();
-        let bonus = |item: &Item| match or_zero(item.mechanics.ac_bonus) {
-            bonus if item.is("shield") => bonus + or_zero(item.mechanics.magic_bonus),
-            bonus if item.is("magic_item") => bonus,
-            _ => 0,
-        };
-        base + worn.into_iter().filter_map(|id| inventory.item(id)).map(bonus).sum::<i64>()
+            _ => None,
+        });
+        others.fold(usual, i64::max) + self.inventory.worn_magic().map(bonus).sum::<i64>()
     }
+
+    fn armor_worn(&self) -> i64 {
+        let (base, dexterity) = (self.combat.ac.base.get(), self.modifier(Ability::Dexterity));
+        let Some(item @ Item { mechanics: armor, .. }) = self.inventory.equipped(Slot::Armor)
+        else {
+            // Any other base is natural armor, which a stat block gives whole.
+            return if base == 10 { base + dexterity } else { base };
+        };
+        let agility = match armor.dexterity_mode.unwrap_or_default() {
+            DexterityMode::None => 0,
+            DexterityMode::Full => dexterity,
+            DexterityMode::Max => dexterity.min(armor.dexterity_max.map_or(2, Bonus::get)),
+        };
+        armor.base_ac.map_or(10, Int::get) + agility + item.magic_bonus()
+    }
+}
+
+fn names_exhaustion(word: &Open<Condition>) -> bool {
+    word.other().is_some_and(|text| text.trim().eq_ignore_ascii_case("exhaustion"))
 }

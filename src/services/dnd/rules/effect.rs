@@ -1,16 +1,15 @@
 //! Effects: what is on a character for a time, and what it changes.
 
-use serde::Deserialize;
-use serde_json::Value;
 use uuid::Uuid;
 
 use super::{
     game::{Game, Played, Stop},
-    parts::{Amount, Bonus, Id, Label, parts, unless_blank},
+    modifier::{Change, Modifier, Stat},
+    parts::{Amount, Id, Label, parts, unless_blank},
     powers::Dc,
     sheet::Sheet,
     time::{DAY, HOUR, MINUTE},
-    words::{Ability, Condition, DamageType, words},
+    words::{Ability, Condition, words},
 };
 use crate::json::List;
 
@@ -59,18 +58,6 @@ parts! {
         /// Kept by the server: the rounds gone of the period in hand.
         elapsed_ticks_remainder: Amount,
     };
-    Change {
-        /// With a number: `derived.armor_class`, `rolls.attack.bonus`, `rolls.damage.bonus`,
-        /// `rolls.ability_check.bonus`, `rolls.saving_throw.bonus`, `combat.speed.bonus_ft` or
-        /// `combat.speed.multiplier`. With true: `rolls.attack.advantage` or
-        /// `rolls.attack.disadvantage`. With a word: `conditions` or `traits.resistances`. Any
-        /// other is left to a DM, and listed in `derived.unresolved_rules`.
-        path: Label,
-        /// `add`, but for armor class, which takes `override` too, and a multiplier.
-        mode: Label,
-        /// As `path` says.
-        value: Value,
-    };
     SaveEnds {
         /// What the bearer saves with.
         ability: Ability,
@@ -80,59 +67,11 @@ parts! {
     };
 }
 
-/// A change that the rules understand.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Modifier {
-    Add(Stat, i64),
-    ArmorClassIs(i64),
-    SpeedTimes(f64),
-    AttackAdvantage,
-    AttackDisadvantage,
-    Condition(Condition),
-    Resistance(DamageType),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stat {
-    ArmorClass,
-    Attack,
-    Damage,
-    Check,
-    Save,
-    Speed,
-}
-
-impl Change {
-    pub fn modifier(&self) -> Option<Modifier> {
-        let (value, is_true) = (&self.value, self.value == true);
-        let number = || Bonus::deserialize(value).ok().map(Bonus::get);
-        let add = |stat| {
-            number().filter(|_| matches!(&*self.mode, "add" | "")).map(|by| Modifier::Add(stat, by))
-        };
-        match &*self.path {
-            "derived.armor_class" | "combat.ac" if &*self.mode == "override" => {
-                number().map(Modifier::ArmorClassIs)
-            }
-            "derived.armor_class" | "combat.ac" => add(Stat::ArmorClass),
-            "rolls.attack.bonus" => add(Stat::Attack),
-            "rolls.damage.bonus" => add(Stat::Damage),
-            "rolls.ability_check.bonus" => add(Stat::Check),
-            "rolls.saving_throw.bonus" => add(Stat::Save),
-            "combat.speed.bonus_ft" => add(Stat::Speed),
-            "combat.speed.multiplier" => value.as_f64().map(Modifier::SpeedTimes),
-            "rolls.attack.advantage" => is_true.then_some(Modifier::AttackAdvantage),
-            "rolls.attack.disadvantage" => is_true.then_some(Modifier::AttackDisadvantage),
-            "conditions" => Condition::deserialize(value).ok().map(Modifier::Condition),
-            "traits.resistances" => DamageType::deserialize(value).ok().map(Modifier::Resistance),
-            _ => None,
-        }
-    }
-}
-
 impl Effect {
     pub fn modifiers(&self) -> impl Iterator<Item = Modifier> {
         let conditions = self.conditions.iter().flat_map(|all| all.iter().copied());
-        self.changes.iter().filter_map(Change::modifier).chain(conditions.map(Modifier::Condition))
+        let changes = self.changes.iter().flat_map(|change| change.modifiers.iter().copied());
+        changes.chain(conditions.map(Modifier::Condition))
     }
 
     pub fn causes(&self, condition: Condition) -> bool {
@@ -216,6 +155,13 @@ impl Game {
         let full = |most| Stop::Foul(format!("A character has at most {most} effects."));
         self.sheet_mut(bearer)?.effects.push(effect).map_err(full)?;
         self.settle(bearer)
+    }
+
+    /// Whether what it hangs on has ended before it could take hold.
+    pub fn has_lapsed(&self, effect: &Effect) -> bool {
+        let source = effect.source_actor_id.and_then(|id| self.sheet(id).ok());
+        let hook = source.zip(effect.source_effect_id.as_ref());
+        hook.is_some_and(|(source, id)| source.active_effects().all(|held| held.id != *id))
     }
 
     /// What hangs on an effect ends with it, on whomever it is. Returns whether any ended.

@@ -186,8 +186,26 @@ impl Encounter {
 
     pub fn reveal(&mut self, id: Uuid) {
         if let Ok(combatant) = self.get_mut(id) {
-            (combatant.hidden, combatant.stealth) = (false, None);
+            combatant.hidden = false;
+            // Those who saw through its hiding do not thereby see it once it is invisible.
+            if combatant.stealth.take().is_some() {
+                combatant.visible_to_actor_ids.clear();
+            }
         }
+    }
+
+    /// Whether an ally was helping it. That help is then used up.
+    pub fn take_help(&mut self, id: Uuid) -> bool {
+        let helps = |it: &Combatant| {
+            it.turn_flags.helping == Some(id) && self.find(id).is_some_and(|to| !it.is_enemy_of(to))
+        };
+        let helper = self.combatants.iter().position(helps);
+        let helper = helper.and_then(|place| self.combatants.get_mut(place));
+        helper.and_then(|it| it.turn_flags.helping.take()).is_some()
+    }
+
+    pub fn forget_distances_of(&mut self, id: Uuid) {
+        self.distances.retain(|gap| !gap.between.contains(&id));
     }
 
     pub fn record(&mut self, actor_id: Uuid, deed: impl ToString, note: impl ToString) {

@@ -54,11 +54,7 @@ impl TryFrom<String> for Expression {
         if text.len() > MOST_CHARACTERS {
             return Err(format!("expected at most {MOST_CHARACTERS} characters"));
         }
-        let signed = if text.starts_with(['+', '-']) { text.clone() } else { format!("+{text}") };
-        let signs = signed.matches(['+', '-']).map(|sign| if sign == "-" { -1 } else { 1 });
-        let terms = signed.split(['+', '-']).skip(1).map(term);
-        let terms = signs.zip(terms).map(|(sign, term)| Ok((sign, term?)));
-        Ok(Self { terms: terms.collect::<Result<_, String>>()?, text })
+        Self::of_any_length(text)
     }
 }
 
@@ -72,7 +68,8 @@ impl TryFrom<String> for Formula {
             Term::Number(_) => 0,
         };
         match terms.iter().map(count).sum::<u32>() {
-            ..=MOST_DICE_IN_A_FORMULA => Ok(Self(Expression::of(terms))),
+            // It is stored spelt out, `d6` as `1d6`, and must be short enough to be read again.
+            ..=MOST_DICE_IN_A_FORMULA => Expression::of(terms).text.try_into().map(Self),
             _ => Err(format!("expected at most {MOST_DICE_IN_A_FORMULA} dice")),
         }
     }
@@ -130,11 +127,20 @@ impl Expression {
         Self { text, terms }
     }
 
+    /// For what the server wrote itself, such as a formula that a higher slot has lengthened.
+    pub fn of_any_length(text: String) -> Result<Self, String> {
+        let signed = if text.starts_with(['+', '-']) { text.clone() } else { format!("+{text}") };
+        let signs = signed.matches(['+', '-']).map(|sign| if sign == "-" { -1 } else { 1 });
+        let terms = signed.split(['+', '-']).skip(1).map(term);
+        let terms = signs.zip(terms).map(|(sign, term)| Ok((sign, term?)));
+        Ok(Self { terms: terms.collect::<Result<_, String>>()?, text })
+    }
+
     pub fn dice(count: u16, sides: u16) -> Self {
         Self::of(vec![(1, Term::Dice { count, sides })])
     }
 
-    pub fn number(number: i64) -> Self {
+    fn number(number: i64) -> Self {
         let size = number.unsigned_abs().min(MOST_IN_A_NUMBER.into()) as u32;
         Self::of(vec![(if number < 0 { -1 } else { 1 }, Term::Number(size))])
     }

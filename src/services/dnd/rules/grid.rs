@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::{
     game::{Played, require},
     parts::Label,
-    powers::{Area, Shape},
+    resolution::{Area, Shape},
 };
 use crate::json::{Int, List};
 
@@ -113,21 +113,15 @@ impl BattleMap {
         marks.try_for_each(|cell| self.check_holds(*cell))
     }
 
-    /// For neighbours. A diagonal step cannot slip between two blocked cells.
+    /// For neighbours. A diagonal step cannot cut the corner of a blocked cell.
     pub fn allows_step(&self, from: Cell, to: Cell) -> bool {
-        let is_open = |cell| self.holds(cell) && !self.blocked_cells.contains(&cell);
-        is_open(to)
-            && (is_open(Cell { x: from.x, ..to })
-                || is_open(Cell { y: from.y, ..to })
-                || !from.is_diagonal_to(to))
+        let touched = [to, Cell { x: from.x, ..to }, Cell { y: from.y, ..to }];
+        let is_open = |cell: &Cell| self.holds(*cell) && !self.blocked_cells.contains(cell);
+        touched.iter().filter(|cell| **cell != from).all(is_open)
     }
 }
 
 impl Area {
-    pub fn starts_at_user(&self) -> bool {
-        matches!(self.shape, Shape::Line | Shape::Cone)
-    }
-
     /// Whether it covers the middle of `cell`.
     pub fn covers(&self, user: Cell, origin: Cell, cell: Cell) -> bool {
         let feet = |size: Option<Int<0, 1000>>| size.map_or(CELL_FT, Int::get);
@@ -137,7 +131,12 @@ impl Area {
         let is_ahead = along > 0 && user.feet_to(cell) <= feet(self.length_ft);
         match self.shape {
             Shape::Sphere => origin.feet_to(cell) <= feet(self.radius_ft),
-            Shape::Cube => origin.feet_to(cell) * 2 <= feet(self.length_ft),
+            Shape::Cube => {
+                // With an even number of cells to a side, it reaches further right and down.
+                let side = (feet(self.length_ft) / CELL_FT).max(1);
+                let (span, (across, down)) = (-((side - 1) / 2)..=side / 2, origin.offset_to(cell));
+                span.contains(&across) && span.contains(&down)
+            }
             Shape::Cone => is_ahead && aside * 2 <= along,
             Shape::Line => {
                 let widest = feet(self.width_ft).pow(2) * (aim.0.pow(2) + aim.1.pow(2));

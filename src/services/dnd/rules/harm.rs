@@ -1,4 +1,4 @@
-//! Damage, healing, dying, and what each does to concentration.
+//! Damage, healing, and what each does to concentration.
 
 use std::collections::BTreeMap;
 
@@ -6,14 +6,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+pub use super::dying::DeathSave;
 use super::{
     check::{Check, Edge},
-    dice::{D20, Mode},
-    effect::{Effect, Modifier, Stat},
-    game::{CharacterType, Game, Played, require},
+    effect::Effect,
+    game::{CharacterType, Game, Played},
+    modifier::Modifier,
     parts::{Amount, Elsewhere},
-    sheet::{DeathSaves, Sheet},
-    words::{Ability, Condition, DamageType},
+    sheet::{DeathSaves, Sheet, Traits},
+    words::{Ability, Condition, DamageType, Open},
 };
 use crate::json::Int;
 
@@ -47,11 +48,11 @@ pub struct Damage {
     applied_amount: i64,
     absorbed_temp: i64,
     hp_damage: i64,
-    before_hp: i64,
+    pub(super) before_hp: i64,
     after_hp: i64,
     before_temp: i64,
     after_temp: i64,
-    massive_damage: bool,
+    pub(super) massive_damage: bool,
     dead: bool,
     /// The save to keep concentrating, if one was due.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,37 +77,21 @@ pub struct Healing {
     effective_amount: i64,
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct DeathSave {
-    pub actor_id: Uuid,
-    #[serde(flatten)]
-    d20: D20,
-    successes: i64,
-    failures: i64,
-    outcome: Fate,
-}
-
-#[derive(Clone, Copy, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Fate {
-    Dying,
-    Stable,
-    Revived,
-    Dead,
-}
-
 impl Sheet {
-    pub fn is_dying(&self) -> bool {
-        self.combat.hp.value.get() == 0 && !self.is_any(&[Condition::Stable, Condition::Dead])
-    }
-
     fn after_defences(&self, kind: Option<DamageType>, amount: i64) -> i64 {
-        let is_in = |list: &[DamageType]| kind.is_some_and(|kind| list.contains(&kind));
-        let resists = is_in(&self.traits.resistances)
-            || self.is(Condition::Petrified)
+        let granted = self.inventory.worn_magic().filter_map(|it| it.mechanics.grants.as_ref());
+        let all = Vec::from_iter(granted.chain([&self.traits]));
+        let is_in = |list: fn(&Traits) -> &[Open<DamageType>]| {
+            kind.is_some_and(|kind| all.iter().any(|it| list(it).contains(&Open::Word(kind))))
+        };
+        let is_stone = self.is(Condition::Petrified);
+        let resists = is_in(|it| &it.resistances)
+            || is_stone
             || kind.is_some_and(|kind| self.is_under(Modifier::Resistance(kind)));
+        let is_immune = is_in(|it| &it.immunities)
+            || is_stone && self.is_2014() && kind == Some(DamageType::Poison);
         let amount = if resists { amount / 2 } else { amount };
-        match (is_in(&self.traits.immunities), is_in(&self.traits.vulnerabilities)) {
+        match (is_immune, is_in(|it| &it.vulnerabilities)) {
             (true, _) => 0,
             (false, true) => amount * 2,
             (false, false) => amount,
@@ -145,31 +130,6 @@ impl Sheet {
             massive_damage: hp_damage - before_hp >= most,
             ..Damage::default()
         }
-    }
-
-    /// What damage does to one whom it leaves at 0 hit points.
-    fn fall(&mut self, damage: &Damage, manner: Manner, makes_death_saves: bool) {
-        self.add_condition(Condition::Prone);
-        self.remove_condition(Condition::Stable);
-        if manner.knocks_out && damage.before_hp > 0 {
-            match self.is_2014() {
-                true => self.add_condition(Condition::Stable),
-                false => self.combat.hp.value.add(1),
-            }
-        } else if damage.massive_damage || !makes_death_saves {
-            return self.die();
-        } else if damage.before_hp == 0 {
-            self.combat.death_saves.failures.add(if manner.critical { 2 } else { 1 });
-        }
-        self.add_condition(Condition::Unconscious);
-        if self.combat.death_saves.failures.get() == 3 {
-            self.die();
-        }
-    }
-
-    fn die(&mut self) {
-        self.remove_condition(Condition::Unconscious);
-        self.add_condition(Condition::Dead);
     }
 
     pub fn regain(&mut self, amount: i64) {
@@ -217,22 +177,28 @@ impl Game {
     pub fn settle(&mut self, id: Uuid) -> Played<()> {
         let sheet = self.sheet_mut(id)?;
         sheet.combat.hp.value = Int::clamped(sheet.combat.hp.value.get().min(sheet.most_hp()));
+        if sheet.exhaustion() == 6 {
+            sheet.die();
+        }
         if sheet.is(Condition::Unconscious) {
             sheet.add_condition(Condition::Prone);
         }
         if sheet.is(Condition::Incapacitated) {
             self.end_effects(id, |effect| effect.is_concentration())?;
             self.encounter.drop_reactions_of(id);
-            let is_its_grip =
-                |it: &mut Effect| it.source_actor_id == Some(id) && it.causes(Condition::Grappled);
-            for held in self.cast() {
-                self.end_effects(held, is_its_grip)?;
-            }
+            self.let_go(id)?;
         }
         if self.is(id, Condition::Dead) {
             self.encounter.drop_choices_about(id);
         }
         Ok(())
+    }
+
+    /// Frees those whom it grapples.
+    pub fn let_go(&mut self, id: Uuid) -> Played<()> {
+        let is_its_grip =
+            |it: &mut Effect| it.source_actor_id == Some(id) && it.causes(Condition::Grappled);
+        self.cast().into_iter().try_for_each(|held| self.end_effects(held, is_its_grip).map(drop))
     }
 
     /// Temporary hit points do not add up: the larger number stays.
@@ -253,61 +219,5 @@ impl Game {
             requested_amount: amount,
             effective_amount: amount,
         })
-    }
-
-    pub fn stabilize(&mut self, target: Uuid) -> Played<()> {
-        self.check_dying(target)?;
-        let sheet = self.sheet_mut(target)?;
-        sheet.combat.death_saves = DeathSaves::default();
-        sheet.add_condition(Condition::Stable);
-        Ok(())
-    }
-
-    pub fn check_dying(&self, id: Uuid) -> Played<()> {
-        require!(self.living(id)?.is_dying(), "{} is not dying.", self.actor(id)?.name);
-        Ok(())
-    }
-
-    pub fn death_save(&mut self, actor_id: Uuid) -> Played<DeathSave> {
-        self.check_dying(actor_id)?;
-        let sheet = self.sheet(actor_id)?;
-        let (mode, bonus) =
-            (Mode::new(false, sheet.is_exhausted_to(3)), sheet.d20_bonus(Stat::Save));
-        let d20 = self.dice.d20(Some(actor_id), mode, bonus);
-        let sheet = self.sheet_mut(actor_id)?;
-        let saves = &mut sheet.combat.death_saves;
-        match d20 {
-            D20 { critical: true, .. } => {}
-            D20 { fumble: true, .. } => saves.failures.add(2),
-            D20 { total: 10.., .. } => saves.successes.add(1),
-            _ => saves.failures.add(1),
-        }
-        let (successes, failures) = (saves.successes.get(), saves.failures.get());
-        let outcome = match (d20.critical, successes, failures) {
-            (true, ..) => Fate::Revived,
-            (_, _, 3) => Fate::Dead,
-            (_, 3, _) => Fate::Stable,
-            _ => Fate::Dying,
-        };
-        match outcome {
-            Fate::Revived => sheet.regain(1),
-            Fate::Dead => sheet.die(),
-            Fate::Stable => self.stabilize(actor_id)?,
-            Fate::Dying => {}
-        }
-        self.settle(actor_id)?;
-        Ok(DeathSave { actor_id, d20, successes, failures, outcome })
-    }
-
-    /// With 1 hit point.
-    pub fn revive(&mut self, id: Uuid) -> Played<()> {
-        require!(self.is(id, Condition::Dead), "{} is not dead.", self.actor(id)?.name);
-        self.end_effects(id, |effect| effect.causes(Condition::Dead))?;
-        let sheet = self.sheet_mut(id)?;
-        sheet.remove_condition(Condition::Dead);
-        sheet.combat.exhaustion.add(-1);
-        sheet.combat.hp.value = Int::clamped(0);
-        sheet.regain(1);
-        Ok(())
     }
 }

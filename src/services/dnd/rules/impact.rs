@@ -5,16 +5,17 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use super::{
-    attack::{Attack, Circumstances, Payload, Rolled, Strike, check_range},
+    attack::{Attack, Circumstances, Payload, Rolled, Strike},
     casting::Using,
-    check::{Check, Edge, are_distinct},
+    check::{Check, Edge},
     effect::{Effect, Period},
-    game::{Game, Played, Stop, foul, require},
+    game::{Game, Played},
     grid::CELL_FT,
     harm::{Damage, Healing},
     parts::{Elsewhere, Id, Label, Prose},
-    powers::{Area, Lasting, Levels, OnSuccess, Range, RangeKind, Resolution, Scaled},
-    words::{Ability, Condition},
+    powers::{Lasting, Range, RangeKind},
+    resolution::{AttackPart, Levels, OnSuccess, Resolution, SavePart, Scaled},
+    words::{Ability, AttackMode, Condition},
 };
 use crate::json::Int;
 
@@ -27,7 +28,7 @@ pub struct Power {
     pub resolution: Option<Resolution>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Used {
     pub kind: &'static str,
     pub actor_id: Uuid,
@@ -81,17 +82,7 @@ pub struct Save {
 
 impl Used {
     pub fn new(kind: &'static str, actor_id: Uuid, id: &Id) -> Self {
-        let (cast_level, concentration_effect_id, check, ruling, targets) = <_>::default();
-        Self {
-            kind,
-            actor_id,
-            id: id.clone(),
-            cast_level,
-            concentration_effect_id,
-            check,
-            ruling,
-            targets,
-        }
+        Self { kind, actor_id, id: id.clone(), ..Self::default() }
     }
 }
 
@@ -108,8 +99,21 @@ impl Impact {
 
 impl Power {
     /// 0 is no limit.
-    fn reach(&self) -> i64 {
+    pub fn reach(&self) -> i64 {
         if self.range.kind == RangeKind::Touch { CELL_FT } else { self.range.normal_ft.get() }
+    }
+
+    /// One in melee that states no range reaches as far as a hand.
+    fn reach_of(&self, attack: &AttackPart) -> i64 {
+        let stated = attack.range_ft_override.map_or(self.reach(), Int::get);
+        if stated == 0 && attack.mode == AttackMode::Melee { CELL_FT } else { stated }
+    }
+
+    /// An effect that states no duration lasts as long as this does.
+    fn time(&self, effect: &mut Effect) {
+        if effect.duration.period == Period::Manual {
+            effect.duration = self.lasting.counted();
+        }
     }
 }
 
@@ -130,7 +134,10 @@ impl Game {
             }
             (None, ruling) => {
                 used.targets = targets.into_iter().map(Impact::on).collect();
-                used = ruling.into_iter().try_fold(used, |used, ruling| self.rule(used, ruling))?;
+                if let Some(mut ruling) = ruling.cloned() {
+                    ruling.effect.iter_mut().for_each(|effect| power.time(effect));
+                    used = self.rule(used, &ruling)?;
+                }
             }
         }
         if used.kind == "spell" || resolution.is_some_and(Resolution::is_hostile) {
@@ -144,98 +151,6 @@ impl Game {
         let (duration, concentration) = (power.lasting.counted(), Some(true));
         let effect = Effect { id: id.clone(), name, duration, concentration, ..Effect::default() };
         self.add_effect(by, effect).map(|()| id)
-    }
-
-    fn find_targets(
-        &self,
-        using: &Using,
-        power: &Power,
-        resolution: &Resolution,
-    ) -> Played<Vec<Uuid>> {
-        let targets = match &resolution.targeting.area {
-            Some(area) if self.encounter.battle_map.is_some() => {
-                return self.find_in_area(using, power, area);
-            }
-            _ if using.targets.is_empty() && !resolution.is_hostile() => vec![using.by],
-            _ => using.targets.clone(),
-        };
-        require!(!targets.is_empty(), "Name a target in `declaration.target_id` or `target_ids`.");
-        let count = resolution.attack.as_ref().map(|it| &it.count).or(resolution.count.as_ref());
-        let targets = match (count.map(|count| count.at(power.levels)), &targets[..]) {
-            (Some(count), &[only]) => vec![only; count],
-            (Some(count), _) if count == targets.len() => targets,
-            (Some(count), _) => {
-                return Err(foul(format!("Name one target, or one for each of {count}.")));
-            }
-            (None, _) => {
-                let most = resolution.targeting.max_targets.get();
-                let fits = resolution.targeting.area.is_some() || targets.len() as i64 <= most;
-                require!(fits && are_distinct(&targets), "Name at most {most} targets, each once.");
-                targets
-            }
-        };
-        targets
-            .iter()
-            .try_for_each(|target| self.check_target(using, power, resolution, *target))?;
-        Ok(targets)
-    }
-
-    fn check_target(
-        &self,
-        using: &Using,
-        power: &Power,
-        resolution: &Resolution,
-        target: Uuid,
-    ) -> Played<()> {
-        let (by, is_area) = (using.by, resolution.targeting.area.is_some());
-        self.living(target)?;
-        let is_for_the_user =
-            power.range.kind == RangeKind::Own && !is_area && !resolution.is_hostile();
-        require!(target == by || !is_for_the_user, "Its range is `self`.");
-        require!(
-            !resolution.targeting.requires_sight || self.sees(by, target),
-            "The target must be seen."
-        );
-        if resolution.is_hostile() {
-            self.check_not_charmed(by, target)?;
-        }
-        if self.encounter.active {
-            self.encounter.get(target)?;
-            let has_own_range = is_area || resolution.attack.is_some();
-            return check_range(
-                self.encounter.feet_between(by, target),
-                if has_own_range { 0 } else { power.reach() },
-            );
-        }
-        match resolution.is_hostile() && target != by && !using.is_by_a_dm {
-            true => Err(Stop::Unruled(
-                "Outside a fight, a DM says whether harm reaches its target.".into(),
-            )),
-            false => Ok(()),
-        }
-    }
-
-    /// In the order of their turns, whether or not the user sees them.
-    fn find_in_area(&self, using: &Using, power: &Power, area: &Area) -> Played<Vec<Uuid>> {
-        let place = |id: &Uuid| self.encounter.find(*id)?.position;
-        let user = place(&using.by).ok_or_else(|| foul("The user is not on the map."))?;
-        let is_around_user = power.range.kind == RangeKind::Own && !area.starts_at_user();
-        let origin = using.origin.or_else(|| using.targets.first().and_then(place));
-        let origin = if is_around_user { Some(user) } else { origin };
-        let origin =
-            origin.ok_or_else(|| foul("Give the cell to aim at in `declaration.origin`."))?;
-        self.encounter.battle_map.iter().try_for_each(|map| map.check_holds(origin))?;
-        require!(origin != user || !area.starts_at_user(), "Aim a line or a cone at another cell.");
-        check_range(
-            Some(user.feet_to(origin)),
-            if area.starts_at_user() { 0 } else { power.reach() },
-        )?;
-        let caught = self.encounter.combatants.iter().filter(|it| {
-            it.position.is_some_and(|cell| area.covers(user, origin, cell))
-                && !(is_around_user && it.actor_id == using.by)
-                && !self.is(it.actor_id, Condition::Dead)
-        });
-        Ok(caught.map(|combatant| combatant.actor_id).collect())
     }
 
     fn resolve(
@@ -254,15 +169,10 @@ impl Game {
             source_id: used.id.clone(),
             mode: attack.mode,
             bonus: attack.attack_bonus_override.map_or(user.spell_attack_bonus(), Int::get),
-            range: (attack.range_ft_override.map_or(power.reach(), Int::get), 0),
+            range: (power.reach_of(attack), 0),
             payload: payload.clone(),
         });
-        let save = resolution.save.as_ref().map(|save| Save {
-            ability: save.ability,
-            dc: save.save_dc_override.map_or(user.spell_save_dc(), Int::get),
-            halves: save.success == OnSuccess::Half,
-            edge: Edge::default(),
-        });
+        let save = resolution.save.as_ref().map(|it| self.save_against(using, it)).transpose()?;
         if let (Some(more), Ok(user)) = (resolution.extra_actions, self.encounter.get_mut(by)) {
             user.turn_budget.main_action += more.get();
         }
@@ -289,6 +199,17 @@ impl Game {
         Ok(impacts)
     }
 
+    fn save_against(&self, using: &Using, save: &SavePart) -> Played<Save> {
+        let cover = using.circumstances.map(|it| it.cover(self)).transpose()?.unwrap_or_default();
+        let cover_helps = save.ability == Ability::Dexterity && save.ignores_cover != Some(true);
+        Ok(Save {
+            ability: save.ability,
+            dc: save.save_dc_override.map_or(self.sheet(using.by)?.spell_save_dc(), Int::get),
+            halves: save.success == OnSuccess::Half,
+            edge: Edge { bonus: if cover_helps { cover.bonus() } else { 0 }, ..Edge::default() },
+        })
+    }
+
     fn payload(&self, used: &Used, power: &Power, resolution: &Resolution) -> Played<Payload> {
         let Resolution { attack, save, damage, .. } = resolution;
         let user = self.sheet(used.actor_id)?;
@@ -304,9 +225,7 @@ impl Game {
             effect.source_actor_id = Some(used.actor_id);
             effect.source_effect_id.clone_from(&used.concentration_effect_id);
             effect.concentration = None;
-            if effect.duration.period == Period::Manual {
-                effect.duration = power.lasting.counted();
-            }
+            power.time(effect);
             let dc = save.as_ref().and_then(|it| it.save_dc_override);
             if let Some(again) = &mut effect.save_ends {
                 again.dc = again.dc.or(dc).or(Some(Int::clamped(user.spell_save_dc())));

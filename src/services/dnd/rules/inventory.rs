@@ -1,6 +1,6 @@
 //! Coins and items, on a sheet or in the party's hands.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     effect::Effect,
@@ -9,7 +9,9 @@ use super::{
     parts::{
         Amount, Bonus, ByWord, Elsewhere, Id, Label, Prose, check_ids, fill, parts, unless_blank,
     },
-    powers::{Resolution, Resource},
+    powers::{Recharge, Resource},
+    resolution::Resolution,
+    sheet::Traits,
     words::{Ability, AttackMode, DamageType, words},
 };
 use crate::json::{List, Text};
@@ -66,6 +68,13 @@ parts! {
         /// In the form of one of `resources`.
         #[schemars(with = "Option<Elsewhere>")]
         charges: Resource,
+        /// Of a weapon with `recharge_on`: each attack takes one. In the same form.
+        #[schemars(with = "Option<Elsewhere>")]
+        uses: Resource,
+        /// As for an activity.
+        recharge_on: Recharge,
+        /// While this says `required`, and not `attuned`, its magic does nothing.
+        attunement: Label,
         /// What using it does. A `consumable` is then used up.
         /// In the form of a spell's `resolution`.
         #[schemars(with = "Option<Elsewhere>")]
@@ -77,7 +86,7 @@ parts! {
         attack_type: AttackMode,
         /// Otherwise Strength in melee, Dexterity at range, and the better one with `finesse`.
         attack_ability: AttackAbility,
-        /// The rules read `finesse` and `light`.
+        /// The rules read `finesse`, `light`, `reach` and `thrown`.
         properties: List<Label, 32>,
         /// The dice, to which the ability's modifier is added.
         #[serde(deserialize_with = "unless_blank")]
@@ -121,12 +130,15 @@ parts! {
         base_ac: Amount,
         /// How much Dexterity armor lets through.
         dexterity_mode: DexterityMode,
-        /// For `dexterity_mode` `max`.
+        /// For `dexterity_mode` `max`. 2 unless said otherwise.
         dexterity_max: Bonus,
         /// Whether this armor hampers Stealth.
         stealth_disadvantage: bool,
         /// Of a shield or a magic item.
         ac_bonus: Bonus,
+        /// The defences that it gives while in a slot, in the form of `traits`.
+        #[schemars(with = "Option<Elsewhere>")]
+        grants: Traits,
         /// The sheet's spells that its charges can pay for.
         spell_ids: List<Id, 100>,
     };
@@ -164,6 +176,14 @@ impl Item {
     pub fn is(&self, kind: &str) -> bool {
         self.kind.trim().eq_ignore_ascii_case(kind)
     }
+
+    pub fn is_dormant(&self) -> bool {
+        self.attunement.as_ref().is_some_and(|it| it.trim().eq_ignore_ascii_case("required"))
+    }
+
+    pub fn magic_bonus(&self) -> i64 {
+        self.mechanics.magic_bonus.filter(|_| !self.is_dormant()).map_or(0, Bonus::get)
+    }
 }
 
 impl Wallet {
@@ -198,8 +218,8 @@ impl Inventory {
         self.encumbrance.mode.get_or_insert_with(|| Label::cut("standard"));
         self.encumbrance.ignore_currency_weight.get_or_insert(true);
         check_ids("item", self.items.iter().map(|item| &item.id))?;
-        let resolutions = self.items.iter().filter_map(|item| item.resolution.as_ref());
-        resolutions.into_iter().try_for_each(Resolution::check)?;
+        let mut resolutions = self.items.iter().filter_map(|item| item.resolution.as_ref());
+        resolutions.try_for_each(Resolution::check)?;
         match self.equipment_slots.values().flatten().find(|id| self.item(id).is_none()) {
             Some(id) => Err(format!("an equipment slot names `{id:.100}`, which is not an item")),
             None => Ok(self),
@@ -219,8 +239,23 @@ impl Inventory {
         self.item(self.equipment_slots.get(&slot)?.as_deref()?)
     }
 
+    /// Those in a slot whose magic works, each once.
+    pub fn worn_magic(&self) -> impl Iterator<Item = &Item> {
+        let ids = BTreeSet::from_iter(self.equipment_slots.values().flatten().map(|id| &**id));
+        let worn = ids.into_iter().filter_map(|id| self.item(id));
+        worn.filter(|item| item.is("magic_item") && !item.is_dormant())
+    }
+
+    pub fn loot(&mut self, coins: Wallet, items: &[Item]) -> Played<()> {
+        self.wallet.add(coins, 1)?;
+        items.iter().try_for_each(|item| self.receive(item.clone()))?;
+        let checked = std::mem::take(self).complete();
+        *self = checked.map_err(|why| Stop::Foul(format!("Invalid loot: {why}.")))?;
+        Ok(())
+    }
+
     /// Adds to the stack of the same id, if that is the same thing.
-    pub fn receive(&mut self, item: Item) -> Played<()> {
+    fn receive(&mut self, item: Item) -> Played<()> {
         let Ok(held) = self.item_mut(&item.id) else {
             let full = |most| Stop::Foul(format!("An inventory holds at most {most} items."));
             return self.items.push(item).map_err(full);
@@ -248,6 +283,7 @@ impl Inventory {
     /// Takes what one use of the item costs: a consumable itself, or else one of its charges.
     pub fn apply(&mut self, id: &str) -> Played<Item> {
         let item = self.item_mut(id)?;
+        require!(item.quantity.get() > 0, "There is none left of `{id}`.");
         let mut charges = item.charges.iter_mut().filter(|pool| pool.max.get() > 0);
         charges.try_for_each(|pool| pool.spend(1, &format!("the charges of `{id}`")))?;
         let item = item.clone();

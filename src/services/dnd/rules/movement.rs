@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use pathfinding::prelude::dijkstra;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -11,14 +10,12 @@ use super::{
     choices::Occasion,
     encounter::{Combatant, MOST_COMBATANTS},
     game::{Game, Played, foul, require},
-    grid::{BattleMap, CELL_FT, Cell, Cells},
+    grid::{Cell, Cells},
+    ground::Ground,
     sheet::Sheet,
     words::{Condition, Size, words},
 };
 use crate::json::{Int, List};
-
-/// Among ways of the same length, the one with the fewest diagonals is the straightest.
-const FOOT: i64 = 1000;
 
 type Feet = Int<0, 10_000>;
 
@@ -59,6 +56,14 @@ pub struct Moved {
     path: Vec<Cell>,
 }
 
+impl Move {
+    fn cost_without_a_grid(&self, effort: i64) -> Played<i64> {
+        let feet = self.distance.ok_or_else(|| foul("Give the `distance`, in feet."))?;
+        let rough = self.spatial_facts.as_ref().and_then(|it| it.difficult_terrain_extra_ft);
+        Ok(feet.get() * effort + rough.map_or(0, Int::get))
+    }
+}
+
 impl MovementMode {
     pub fn is_imposed(self) -> bool {
         matches!(self, Self::Forced | Self::Teleport)
@@ -73,15 +78,19 @@ impl Sheet {
         Some(speed.walk.get()).filter(|feet| *feet > 0).or(others.into_iter().max()).unwrap_or(0)
     }
 
-    fn speed_by(&self, mode: MovementMode) -> i64 {
+    /// The speed that it uses, and what each foot costs: swimming or climbing with no speed for
+    /// it adds one, and so does crawling.
+    fn pace(&self, mode: MovementMode) -> (i64, i64) {
         let speed = &self.combat.speed;
-        self.speed(match mode {
-            MovementMode::Fly => speed.fly.get(),
-            MovementMode::Swim => speed.swim.get().max(speed.walk.get() / 2),
-            MovementMode::Climb => speed.climb.get().max(speed.walk.get() / 2),
-            MovementMode::Burrow => speed.burrow.get(),
-            _ => self.usual_speed(),
-        })
+        let (listed, strain) = match mode {
+            MovementMode::Fly => (speed.fly.get(), 0),
+            MovementMode::Burrow => (speed.burrow.get(), 0),
+            MovementMode::Swim if speed.swim.get() > 0 => (speed.swim.get(), 0),
+            MovementMode::Climb if speed.climb.get() > 0 => (speed.climb.get(), 0),
+            MovementMode::Swim | MovementMode::Climb => (speed.walk.get(), 1),
+            _ => (self.usual_speed(), 0),
+        };
+        (self.speed(listed), 1 + strain + i64::from(self.is(Condition::Prone)))
     }
 }
 
@@ -91,43 +100,15 @@ impl Combatant {
     }
 }
 
-/// The map as one mover meets it.
-struct Ground<'a> {
-    map: &'a BattleMap,
-    /// What passing each creature adds, in lengths of the step. `None` if it bars the way.
-    creatures: HashMap<Cell, Option<i64>>,
-    is_flying: bool,
-    is_crawling: bool,
-}
-
-impl Ground<'_> {
-    fn cost(&self, from: Cell, to: Cell) -> Option<i64> {
-        let crowd = self.creatures.get(&to).copied().unwrap_or(Some(0))?;
-        let rough = i64::from(self.map.difficult_cells.contains(&to) && !self.is_flying);
-        let is_a_step = from.feet_to(to) == CELL_FT && self.map.allows_step(from, to);
-        is_a_step.then_some(CELL_FT * (1 + crowd.max(rough) + i64::from(self.is_crawling)))
-    }
-
-    fn cheapest_way(&self, from: Cell, to: Cell, feet: i64) -> Option<Vec<Cell>> {
-        let steps = |&here: &Cell| {
-            let near = here.neighbours().filter(move |next| from.feet_to(*next) <= feet);
-            near.filter_map(move |next| {
-                Some((next, self.cost(here, next)? * FOOT + i64::from(here.is_diagonal_to(next))))
-            })
-        };
-        dijkstra(&from, steps, |here| *here == to).map(|(way, _)| way)
-    }
-}
-
 impl Game {
     pub fn stand(&mut self, id: Uuid) -> Played<Moved> {
-        require!(self.able(id)?.is(Condition::Prone), "{} is not prone.", self.actor(id)?.name);
-        let sheet = self.sheet(id)?;
+        let sheet = self.living(id)?;
+        require!(sheet.is(Condition::Prone), "{} is not prone.", self.actor(id)?.name);
         let speed = sheet.speed(sheet.usual_speed());
         require!(speed > 0, "Nobody can stand up with a speed of 0.");
         let feet_spent = if self.encounter.active { speed / 2 } else { 0 };
         if self.encounter.active {
-            self.check_may_act(id)?;
+            self.check_may_move(id)?;
             self.spend_feet(id, feet_spent, speed)?;
         }
         self.end_effects(id, |effect| {
@@ -142,35 +123,34 @@ impl Game {
         let mode = order.movement_mode.unwrap_or_default();
         let goal = order.destination.or(order.path.as_ref().and_then(|path| path.last().copied()));
         if mode.is_imposed() {
-            return self
-                .put(id, goal)
-                .map(|()| Moved { feet_spent: 0, path: Vec::from_iter(goal) });
+            self.put(id, goal)?;
+            return Ok(Moved { feet_spent: 0, path: Vec::from_iter(goal) });
         }
-        self.check_may_act(id)?;
+        self.check_may_move(id)?;
         let (sheet, mover) = (self.sheet(id)?, self.encounter.get(id)?);
-        let (speed, is_crawling) = (sheet.speed_by(mode), sheet.is(Condition::Prone));
-        let crawls = order.crawl == Some(true);
-        require!(crawls || !is_crawling, "{} is prone: `stand` first, or `crawl`.", mover.name);
+        let (speed, effort) = sheet.pace(mode);
+        let is_ready = order.crawl == Some(true) || !sheet.is(Condition::Prone);
+        require!(is_ready, "{} is prone: `stand` first, or `crawl`.", mover.name);
         // One who cannot be seen stops nobody, or each refusal would tell where it is.
         self.check_place(mover, goal, |other| self.sees(id, other.actor_id))?;
         let (feet_spent, way) = match (&self.encounter.battle_map, mover.position.zip(goal)) {
             (Some(map), Some((from, to))) => {
                 let is_flying = mode == MovementMode::Fly;
-                let ground = Ground { map, creatures: self.crowd(mover), is_flying, is_crawling };
-                plan(&ground, order, (from, to), mover.feet_left(speed))?
+                let ground = Ground { map, creatures: self.crowd(mover), is_flying, effort };
+                let left = mover.feet_left(speed);
+                let (feet, way) = ground.plan((from, to), order.path.as_deref(), left)?;
+                let stated = order.distance.map_or(feet, Int::get);
+                let fits = (from.feet_to(to)..=feet).contains(&stated);
+                require!(fits, "The `distance` to {to} is {feet} ft, not {stated}.");
+                (feet, way)
             }
-            _ => {
-                let feet = order.distance.ok_or_else(|| foul("Give the `distance`, in feet."))?;
-                let extra =
-                    order.spatial_facts.as_ref().and_then(|it| it.difficult_terrain_extra_ft);
-                (feet.get() * (1 + i64::from(is_crawling)) + extra.map_or(0, Int::get), Vec::new())
-            }
+            _ => (order.cost_without_a_grid(effort)?, Vec::new()),
         };
         self.check_fear(id, &way)?;
         self.spend_feet(id, feet_spent, speed)?;
         self.invite_attacks(id, &way, order)?;
         self.encounter.get_mut(id)?.position = goal;
-        self.encounter.distances.retain(|gap| !gap.between.contains(&id));
+        self.encounter.forget_distances_of(id);
         self.encounter.record(id, "movement", format!("{feet_spent} ft"));
         Ok(Moved { feet_spent, path: way.into_iter().skip(1).collect() })
     }
@@ -178,6 +158,7 @@ impl Game {
     fn put(&mut self, id: Uuid, cell: Option<Cell>) -> Played<()> {
         self.check_place(self.encounter.get(id)?, cell, |_| true)?;
         self.encounter.get_mut(id)?.position = cell;
+        self.encounter.forget_distances_of(id);
         self.encounter.record(id, "movement", "imposed");
         Ok(())
     }
@@ -231,12 +212,8 @@ impl Game {
 
     fn spend_feet(&mut self, id: Uuid, feet: i64, speed: i64) -> Played<()> {
         let mover = self.encounter.get_mut(id)?;
-        let left = mover.feet_left(speed);
-        require!(
-            feet <= left,
-            "That takes {feet} ft of movement, and {} has {left} left.",
-            mover.name
-        );
+        let (left, name) = (mover.feet_left(speed), &mover.name);
+        require!(feet <= left, "That takes {feet} ft of movement, and {name} has {left} left.");
         mover.turn_flags.moved_ft += feet;
         Ok(())
     }
@@ -277,38 +254,4 @@ impl Game {
                 .map(drop)
         })
     }
-}
-
-/// The cost of the way, and its cells from the first to the last.
-fn plan(
-    ground: &Ground,
-    order: &Move,
-    (from, to): (Cell, Cell),
-    feet_left: i64,
-) -> Played<(i64, Vec<Cell>)> {
-    let straight = from.feet_to(to);
-    require!(straight > 0 || order.path.is_some(), "The mover is at {to} already.");
-    require!(
-        straight <= feet_left,
-        "{to} is {straight} ft away, and {feet_left} ft of movement are left."
-    );
-    let mut way = match &order.path {
-        Some(path) => [&[from], &**path].concat(),
-        None => (ground.cheapest_way(from, to, feet_left)).ok_or_else(|| {
-            foul(format!("No way within {feet_left} ft of movement leads to {to}."))
-        })?,
-    };
-    way.dedup();
-    require!(way.last() == Some(&to), "The `path` does not end at the `destination`.");
-    let cost = |(from, to): (&Cell, &Cell)| {
-        let barred = || foul(format!("{from} to {to} is not one step, or the way is blocked."));
-        ground.cost(*from, *to).ok_or_else(barred)
-    };
-    let feet = way.iter().zip(way.iter().skip(1)).map(cost).sum::<Played<i64>>()?;
-    let stated = order.distance.map_or(feet, Int::get);
-    require!(
-        (straight..=feet).contains(&stated),
-        "The `distance` to {to} is {feet} ft, not {stated}."
-    );
-    Ok((feet, way))
 }

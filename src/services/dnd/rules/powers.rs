@@ -2,16 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use super::{
-    effect::{Duration, Effect, Period},
-    expression::{Expression, Formula},
+    effect::{Duration, Period},
     game::{Played, require},
-    parts::{Amount, Bonus, Elsewhere, Id, Label, Prose, check_ids, parts, unless_blank},
+    parts::{Amount, Bonus, Elsewhere, Id, Label, check_ids, parts, unless_blank},
+    resolution::Resolution,
     sheet::Sheet,
-    words::{Ability, AttackMode, Cost, DamageType, words},
+    words::{Ability, Cost, words},
 };
 use crate::json::{Int, List};
 
+pub type Recharge = Int<1, 6, 6>;
 pub type SpellLevel = Int<0, 9>;
 pub type Dc = Int<0, 1000>;
 
@@ -21,10 +24,6 @@ words! {
     RangeKind: Special Own = "self" Touch Distance Sight Unlimited;
     DurationKind: Instantaneous Timed UntilDispelled Special;
     TimeUnit: Round Minute Hour Day Special;
-    ResolutionKind: Effect SpellAttack SavingThrow Healing Damage;
-    TargetMode: Creature Area;
-    Shape: Sphere Cube Line Cone;
-    OnSuccess: None Half;
     PreparationMode: Known Prepared Spellbook Hybrid;
 }
 
@@ -38,6 +37,9 @@ parts! {
     } maybe {
         /// Spell slots and hit dice need not say.
         recovers_on: Recovery,
+        /// By `short_rest` and `long_rest`: how many return, if not all.
+        #[schemars(with = "Option<Elsewhere>")]
+        recovery_amounts: BTreeMap<Recovery, Value>,
         /// True if it never runs out.
         unlimited: bool,
         /// Of pact magic: the level of its slots.
@@ -136,7 +138,7 @@ parts! {
         concentration: bool,
     };
     Activity {
-        /// Unique among the activities, features and feats.
+        /// Unique in its list. An activity is found before a feature or a feat.
         id: Id,
         /// As it is shown.
         name: Label,
@@ -149,7 +151,7 @@ parts! {
         #[serde(deserialize_with = "unless_blank")]
         resource_key: Id,
         /// Its uses return when a d6 at the start of a turn reaches this.
-        recharge_on: Int<1, 6, 6>,
+        recharge_on: Recharge,
         /// How far it reaches.
         range: Range,
         /// How long its effect lasts.
@@ -165,113 +167,16 @@ parts! {
         /// How many uses it takes. At least one is taken.
         cost: Amount<1>,
     };
-    Resolution {
-        /// Which of the parts below applies. `effect` needs no roll.
-        kind: ResolutionKind,
-        /// Whom it reaches.
-        targeting: Targeting,
-    } maybe {
-        /// For `spell_attack`.
-        attack: AttackPart,
-        /// For `saving_throw`.
-        save: SavePart,
-        /// For `healing`.
-        healing: Scaled,
-        /// For `damage`, which needs no roll to hit.
-        damage: Scaled,
-        /// For `damage`: how many darts share out among the targets.
-        count: Count,
-        /// Put on each target that is hit, fails its save, or has no roll to make.
-        /// In the form of the sheet's `effects`.
-        #[schemars(with = "Option<Elsewhere>")]
-        effect: Effect,
-        /// Actions that the user gains this turn.
-        extra_actions: Int<0, 3>,
-    };
-    Targeting {
-        /// Named creatures, or all in an area.
-        mode: TargetMode,
-        /// For `creature`.
-        max_targets: Int<1, 100, 1>,
-        /// Whether the user must see each target.
-        requires_sight: bool,
-    } maybe {
-        /// For `area`.
-        area: Area,
-    };
-    Area {
-        /// A line or a cone starts at the user. The others are centred on the origin.
-        shape: Shape,
-    } maybe {
-        /// Of a sphere.
-        radius_ft: Int<0, 1000>,
-        /// Of a line, a cone or a cube's side.
-        length_ft: Int<0, 1000>,
-        /// Of a line. 5 unless said otherwise.
-        width_ft: Int<0, 1000>,
-    };
-    AttackPart {
-        /// Melee or ranged.
-        mode: AttackMode,
-        /// How many attacks.
-        count: Count,
-        /// Of each hit.
-        damage: Scaled,
-    } maybe {
-        /// In place of the user's spell attack bonus.
-        attack_bonus_override: Bonus,
-        /// In place of the spell's range.
-        range_ft_override: Amount,
-        /// Anything else that a hit does, for a DM to rule on.
-        on_hit_ruling: Prose,
-    };
-    SavePart {
-        /// What the targets save with.
-        ability: Ability,
-        /// The damage that a success still takes.
-        success: OnSuccess,
-        /// Rolled once for all targets.
-        damage: Scaled,
-    } maybe {
-        /// In place of the user's spell save DC.
-        save_dc_override: Dc,
-        /// Anything else that a failure does, for a DM to rule on.
-        on_failed_save_ruling: Prose,
-    };
-    Count {
-        /// At the lowest level.
-        base: Int<1, 20, 1>,
-        /// More for each slot level above that.
-        per_slot_above: Int<0, 5>,
-        /// That level, if it is not the spell's own.
-        slot_base_level: SpellLevel,
-    };
-    Scaled {
-        /// The level above which `per_slot_dice` count, if it is not the spell's own.
-        slot_base_level: SpellLevel,
-    } maybe {
-        /// Such as `3d6` or `1d4+1`.
-        #[serde(deserialize_with = "unless_blank")]
-        base_dice: Formula,
-        /// Added for each higher slot level.
-        #[serde(deserialize_with = "unless_blank")]
-        per_slot_dice: Formula,
-        /// In place of `base_dice`, by the character level from which they apply, such as `5`.
-        cantrip_dice: BTreeMap<String, Formula>,
-        /// Of damage.
-        #[serde(deserialize_with = "unless_blank")]
-        damage_type: DamageType,
-        /// Whether the spellcasting ability's modifier is added.
-        add_spellcasting_modifier: bool,
-        /// Of healing: whether it gives temporary hit points.
-        temporary: bool,
-    };
 }
 
 impl Resource {
+    pub fn has(&self, amount: i64) -> bool {
+        self.unlimited == Some(true) || self.value.get() >= amount
+    }
+
     pub fn spend(&mut self, amount: i64, what: &str) -> Played<()> {
+        require!(self.has(amount), "There is not enough left of {what}.");
         if self.unlimited != Some(true) {
-            require!(self.value.get() >= amount, "There is not enough left of {what}.");
             self.value.add(-amount);
         }
         Ok(())
@@ -279,6 +184,20 @@ impl Resource {
 
     pub fn refill(&mut self) {
         self.value = self.max;
+    }
+
+    /// A longer pause brings back what a shorter one would.
+    fn recover(&mut self, after: Recovery) {
+        let is_due = match self.recovers_on.unwrap_or_default() {
+            Recovery::None | Recovery::Manual => false,
+            Recovery::Dawn => after == Recovery::LongRest,
+            needed => needed <= after,
+        };
+        let stated = self.recovery_amounts.as_ref().and_then(|all| all.get(&after)?.as_i64());
+        if is_due {
+            self.value.add(stated.unwrap_or(i64::MAX).max(0));
+            self.value = self.value.min(self.max);
+        }
     }
 }
 
@@ -306,85 +225,46 @@ impl Lasting {
     }
 }
 
-/// The level of a spell, and that of the slot which it is cast with.
-#[derive(Clone, Copy, Default)]
-pub struct Levels {
-    pub own: i64,
-    pub cast: i64,
-}
-
-impl Levels {
-    fn above(self, base: SpellLevel) -> i64 {
-        (self.cast - if base.get() == 0 { self.own } else { base.get() }).max(0)
-    }
-}
-
-impl Count {
-    pub fn at(&self, levels: Levels) -> usize {
-        (self.base.get() + self.per_slot_above.get() * levels.above(self.slot_base_level)) as usize
-    }
-}
-
-impl Scaled {
-    pub fn at(&self, levels: Levels, user: &Sheet) -> Option<Expression> {
-        let tiers = self.cantrip_dice.iter().flatten();
-        let tiers = tiers.filter_map(|(from, dice)| Some((from.parse::<i64>().ok()?, dice)));
-        let reached = tiers.filter(|(from, _)| *from <= user.progression.level.get());
-        let tier = reached.max_by_key(|(from, _)| *from).map(|(_, dice)| dice);
-        let mut dice = Expression::clone(tier.or(self.base_dice.as_ref())?);
-        if let Some(more) = &self.per_slot_dice {
-            dice = (0..levels.above(self.slot_base_level)).fold(dice, |dice, _| dice.plus(more));
-        }
-        let adds_modifier = self.add_spellcasting_modifier == Some(true);
-        Some(dice.plus_number(if adds_modifier { user.spell_modifier() } else { 0 }))
-    }
-}
-
-impl Resolution {
-    /// Whether the target would rather not.
-    pub fn is_hostile(&self) -> bool {
-        !matches!(self.kind, ResolutionKind::Healing | ResolutionKind::Effect)
-    }
-
-    pub fn check(&self) -> Result<(), String> {
-        use ResolutionKind::*;
-        let has_dice = |part: &Option<Scaled>| part.iter().any(|it| it.base_dice.is_some());
-        let (part, is_there) = match self.kind {
-            SpellAttack => ("attack", self.attack.is_some()),
-            SavingThrow => ("save", self.save.is_some()),
-            Healing => ("healing.base_dice", has_dice(&self.healing)),
-            Damage => ("damage.base_dice", has_dice(&self.damage)),
-            Effect => ("effect", self.effect.is_some() || self.extra_actions.is_some()),
-        };
-        let parts = [&self.attack.is_some(), &self.save.is_some(), &self.healing.is_some()];
-        let given = parts.into_iter().chain([&self.damage.is_some()]).filter(|it| **it).count();
-        if !is_there || given != usize::from(self.kind != Effect) {
-            return Err(format!("a resolution of kind `{}` takes `{part}` alone", self.kind));
-        }
-        let size = self.targeting.area.as_ref().and_then(|area| match area.shape {
-            Shape::Sphere => area.radius_ft,
-            _ => area.length_ft,
-        });
-        match (self.targeting.mode == TargetMode::Area) == size.is_some() {
-            true => Ok(()),
-            false => Err("`targeting.mode` `area` goes with an `area` that has its size".into()),
-        }
-    }
-}
-
 impl Sheet {
+    /// All but spell slots and hit dice, which have rules of their own.
+    fn rechargeable_pools(&mut self) -> impl Iterator<Item = &mut Resource> {
+        let uses = self.content.all_activities_mut().filter_map(|it| it.uses.as_mut());
+        let items = self.inventory.items.iter_mut();
+        let charges = items.flat_map(|it| it.charges.iter_mut().chain(&mut it.uses));
+        self.resources.values_mut().chain(uses).chain(charges)
+    }
+
+    /// A pool that gives only its `value` is full.
+    pub(super) fn complete_pools(&mut self) {
+        let fit = |pool: &mut Resource| pool.max = pool.max.max(pool.value);
+        self.rechargeable_pools().for_each(fit);
+        let Spellcasting { spell_slots, pact_magic, .. } = &mut self.spellcasting;
+        let slots = spell_slots.values_mut().chain(pact_magic);
+        slots.chain(self.combat.hit_dice.values_mut()).for_each(fit);
+    }
+
+    pub fn recover(&mut self, after: Recovery) {
+        self.rechargeable_pools().for_each(|pool| pool.recover(after));
+    }
+
+    /// The spent uses that a d6 can bring back, each with what it must reach.
+    pub fn recharging(&mut self) -> impl Iterator<Item = (Recharge, &mut Resource)> {
+        let own = self.content.all_activities_mut().map(|it| (it.recharge_on, &mut it.uses));
+        let held = self.inventory.items.iter_mut().map(|it| (it.recharge_on, &mut it.uses));
+        let all = own.chain(held).filter_map(|(least, uses)| least.zip(uses.as_mut()));
+        all.filter(|(_, uses)| uses.value < uses.max)
+    }
+
     pub(super) fn check_powers(&self) -> Result<(), String> {
-        let (spells, activities) = (&self.content.spells, || self.content.all_activities());
+        let (spells, activities) = (&self.content.spells, self.content.all_activities());
         check_ids("spell", spells.iter().map(|spell| &spell.id))?;
-        check_ids("activity", activities().map(|activity| &activity.id))?;
+        for list in [&self.content.activities, &self.content.features, &self.content.feats] {
+            check_ids("activity", list.iter().map(|activity| &activity.id))?;
+        }
         let resolutions = spells.iter().map(|it| (&it.id, &it.resolution));
-        for (id, resolution) in resolutions.chain(activities().map(|it| (&it.id, &it.resolution))) {
+        for (id, resolution) in resolutions.chain(activities.map(|it| (&it.id, &it.resolution))) {
             let checked = resolution.iter().try_for_each(Resolution::check);
             checked.map_err(|why| format!("in `{id:.100}`, {why}"))?;
-        }
-        let mut keys = activities().filter_map(|activity| activity.resource_key.as_deref());
-        if let Some(key) = keys.find(|key| !self.resources.contains_key(*key)) {
-            return Err(format!("`resource_key` `{key:.100}` is not in `resources`"));
         }
         let is_level = |key: &&String| matches!(key.as_bytes(), [b'1'..=b'9']);
         match self.spellcasting.spell_slots.keys().find(|key| !is_level(key)) {

@@ -11,11 +11,13 @@ use super::{
     game::{Game, Played, foul, require},
     parts::{Id, Label},
     powers::{Recovery, Resource},
-    sheet::{Class, Sheet, sides_of_hit_die},
+    sheet::{Class, Progression, Sheet, sides_of_hit_die},
     time::{DAY, HOUR, MINUTE},
     words::{Ability, Condition, words},
 };
 use crate::json::{Int, List};
+
+const MOST_HIT_DICE: i64 = 40;
 
 /// What each level from the second on takes.
 const EXPERIENCE: [i64; 19] = [
@@ -48,22 +50,13 @@ struct HitDice {
     /// A key of the sheet's `combat.hit_dice`, such as `d8`.
     key: Id,
     /// How many.
-    count: Int<1, 40>,
+    count: Int<1, MOST_HIT_DICE>,
 }
 
 impl Sheet {
-    pub fn recover(&mut self, is_due: impl Fn(Recovery) -> bool) {
-        let uses = self.content.all_activities_mut().filter_map(|it| it.uses.as_mut());
-        let charges = self.inventory.items.iter_mut().filter_map(|it| it.charges.as_mut());
-        let pools = self.resources.values_mut().chain(uses).chain(charges);
-        pools.filter(|pool| pool.recovers_on.is_some_and(&is_due)).for_each(Resource::refill);
-    }
-
     fn rest_briefly(&mut self) {
-        self.recover(|when| matches!(when, Recovery::Turn | Recovery::ShortRest));
         self.spellcasting.pact_magic.iter_mut().for_each(Resource::refill);
-        let recharging = self.content.all_activities_mut().filter(|it| it.recharge_on.is_some());
-        recharging.filter_map(|it| it.uses.as_mut()).for_each(Resource::refill);
+        self.recharging().for_each(|(_, uses)| uses.refill());
         if self.combat.hp.value.get() > 0 {
             self.remove_condition(Condition::Unconscious);
         }
@@ -73,12 +66,11 @@ impl Sheet {
         self.combat.exhaustion.add(-1);
         self.regain(self.most_hp());
         self.combat.hp.temp = Int::clamped(0);
-        self.recover(|when| matches!(when, Recovery::LongRest | Recovery::Dawn));
         self.spellcasting.spell_slots.values_mut().for_each(Resource::refill);
         let all: i64 = self.combat.hit_dice.values().map(|pool| pool.max.get()).sum();
         let mut due = if self.is_2014() { (all / 2).max(1) } else { all };
         let mut pools = Vec::from_iter(&mut self.combat.hit_dice);
-        pools.sort_by_key(|(key, _)| std::cmp::Reverse(sides_of_hit_die(key).ok()));
+        pools.sort_by_key(|(key, pool)| std::cmp::Reverse(sides_of_hit_die(key, pool).ok()));
         for (_, pool) in pools {
             let regained = due.min(pool.max.get() - pool.value.get()).max(0);
             pool.value.add(regained);
@@ -89,6 +81,30 @@ impl Sheet {
     pub fn has_experience_to_advance(&self) -> bool {
         let needed = EXPERIENCE.get(self.progression.level.get() as usize - 1);
         needed.is_some_and(|needed| self.progression.xp.get() >= *needed)
+    }
+}
+
+impl Progression {
+    /// Gives the sides of the class's hit die.
+    fn advance(&mut self, name: &str, hit_die: Option<i64>) -> Played<i64> {
+        require!(self.level.get() < 20, "20 is the highest level.");
+        require!(!name.is_empty(), "Name the class that gains the level.");
+        self.level.add(1);
+        let is_it = |class: &&mut Class| class.name.trim().eq_ignore_ascii_case(name);
+        let held = self.classes.iter_mut().find(is_it);
+        let known = held.as_ref().map(|held| held.hit_die.get()).filter(|sides| *sides > 1);
+        let sides = known.or(hit_die).ok_or_else(|| {
+            foul(format!("`progression.classes` has no hit die for `{name}`. Give `hit_die`."))
+        })?;
+        let hit_die = Int::clamped(sides);
+        if let Some(held) = held {
+            held.hit_die = hit_die;
+            held.level.add(1);
+            return Ok(sides);
+        }
+        let new = Class { name: Label::cut(name), hit_die, ..Class::default() };
+        self.classes.push(new).map_err(|most| foul(format!("{most} classes are the most.")))?;
+        Ok(sides)
     }
 }
 
@@ -114,16 +130,20 @@ impl Game {
         );
         let spends = sleeper.hit_dice_spends.as_deref().unwrap_or_default();
         let is_long = kind == RestType::LongRest;
+        let dice: i64 = spends.iter().map(|it| it.count.get()).sum();
+        require!(dice <= MOST_HIT_DICE, "One rest spends at most {MOST_HIT_DICE} hit dice each.");
         require!(spends.is_empty() || !is_long, "Hit dice are spent in a short rest.");
         require!(sleeper.prepared_spell_ids.is_none() || is_long, "Preparing takes a long rest.");
         spends.iter().try_for_each(|dice| self.spend_hit_dice(id, dice))?;
         self.end_effects(id, |effect| ends_with(kind, effect.duration.period))?;
         let sheet = self.sheet_mut(id)?;
         sheet.rest_briefly();
+        sheet.recover(if is_long { Recovery::LongRest } else { Recovery::ShortRest });
         if is_long {
             let last =
                 sheet.combat.rest_history.last_long_rest_elapsed_ticks.replace(Int::clamped(now));
-            let is_due = last.is_none_or(|last| now - last.get() >= DAY);
+            // A time that is yet to come was read on another campaign's clock.
+            let is_due = last.is_none_or(|last| !(0..DAY).contains(&(now - last.get())));
             require!(is_due, "{name} can gain from one long rest in 24 hours. Let time pass.");
             sheet.rest_long();
         }
@@ -134,8 +154,8 @@ impl Game {
         let pool = self.sheet_mut(id)?.combat.hit_dice.get_mut(&**key);
         let pool = pool.ok_or_else(|| foul(format!("`combat.hit_dice` has no `{key}`.")))?;
         pool.spend(count.get(), &format!("hit dice `{key}`"))?;
+        let die = Expression::dice(1, sides_of_hit_die(key, pool).map_err(foul)?);
         let sheet = self.sheet(id)?;
-        let die = Expression::dice(1, sides_of_hit_die(key).map_err(foul)?);
         let die = die.plus_number(sheet.modifier(Ability::Constitution));
         let least = i64::from(!sheet.is_2014());
         for _ in 0..count.get() {
@@ -169,25 +189,8 @@ impl Game {
         hit_die: Option<i64>,
         method: HpMethod,
     ) -> Played<()> {
-        let progression = &mut self.sheet_mut(id)?.progression;
-        require!(progression.level.get() < 20, "20 is the highest level.");
-        progression.level.add(1);
-        let held = progression.classes.iter_mut().find(|it| it.name.eq_ignore_ascii_case(class));
-        let known = held.as_ref().map(|held| held.hit_die.get()).filter(|sides| *sides > 1);
-        let sides = known.or(hit_die).ok_or_else(|| {
-            foul(format!("`progression.classes` has no hit die for `{class}`. Give `hit_die`."))
-        })?;
-        match held {
-            Some(held) => held.level.add(1),
-            None => {
-                let new =
-                    Class { name: class.clone(), hit_die: Int::clamped(sides), ..<_>::default() };
-                progression
-                    .classes
-                    .push(new)
-                    .map_err(|most| foul(format!("{most} classes are the most.")))?;
-            }
-        }
+        self.living(id)?;
+        let sides = self.sheet_mut(id)?.progression.advance(class.trim(), hit_die)?;
         let gained = match method {
             HpMethod::Fixed => sides / 2 + 1,
             HpMethod::Rolled => self.dice.roll(Some(id), &Expression::dice(1, sides as u16)).total,
@@ -198,7 +201,10 @@ impl Game {
         if sheet.combat.hp.value.get() > 0 {
             sheet.combat.hp.value.add(gained);
         }
-        let pool = sheet.combat.hit_dice.entry(format!("d{sides}")).or_default();
+        let mut pools = sheet.combat.hit_dice.iter();
+        let held = pools.find(|(key, pool)| sides_of_hit_die(key, pool) == Ok(sides as u16));
+        let key = held.map_or_else(|| format!("d{sides}"), |(key, _)| key.clone());
+        let pool = sheet.combat.hit_dice.entry(key).or_default();
         pool.max.add(1);
         pool.value.add(1);
         Ok(())

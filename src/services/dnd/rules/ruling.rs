@@ -19,7 +19,7 @@ use super::{
 use crate::json::{List, Text};
 
 /// A DM's word on what happens. With a summary alone, only the cost is paid.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ruling {
     /// What happens, in a sentence or two.
@@ -41,12 +41,12 @@ pub struct Ruling {
     /// The effects that cause them end too. Removing `dead` revives.
     remove_conditions: Option<List<Condition, 16>>,
     /// For what lasts a time, or changes numbers.
-    effect: Option<Effect>,
+    pub effect: Option<Effect>,
     /// Effects to end.
     remove_effect_ids: Option<List<Id, 100>>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RuledSave {
     /// What the targets save with.
@@ -70,7 +70,8 @@ impl Game {
         if let Some(effect) = &mut effect {
             effect.name_after(&used.id, &used.id);
             effect.source_actor_id.get_or_insert(by);
-            effect.source_effect_id = used.concentration_effect_id.clone();
+            let hook = effect.source_effect_id.take();
+            effect.source_effect_id = hook.or_else(|| used.concentration_effect_id.clone());
         }
         let dice = ruling.damage.iter().map(|dice| (Expression::clone(dice), ruling.damage_type));
         let payload = Payload { damage: dice.collect(), effect, ..Payload::default() };

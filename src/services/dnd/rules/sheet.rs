@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use strum::VariantArray;
+
 use super::{
     actions::CommonAction,
     effect::Effect,
     inventory::Inventory,
     parts::{Amount, Bonus, ByWord, Label, check_ids, fill, parts},
     powers::{Content, Resource, Spellcasting},
-    words::{Ability, Condition, DamageType, Edition, Size, Skill, words},
+    words::{Ability, Condition, DamageType, Edition, Open, Size, Skill, words},
 };
 use crate::json::{Int, List};
 
@@ -37,10 +39,10 @@ parts! {
         skills: BTreeMap<Skill, SkillEntry>,
         /// Hit points, armor class and speed.
         combat: Combat,
-        /// Size and defences.
+        /// Size and defences. Text that is no damage type or condition is left to a DM.
         traits: Traits,
         /// Those that no effect accounts for.
-        conditions: List<Condition, 32>,
+        conditions: List<Open<Condition>, 32>,
         /// What is on the character for a time.
         effects: List<Effect, 100>,
         /// Coins and items, weapons among them.
@@ -119,7 +121,7 @@ parts! {
     ArmorClass {
         /// 10 adds Dexterity. Any other number is natural armor, taken as it is.
         base: Amount<10>,
-        /// The armor class before effects, in place of any that would be worked out.
+        /// In place of armor, shield and Dexterity. Magic items and effects add to it.
         r#override: Option<Amount>,
     };
     Initiative {
@@ -154,13 +156,13 @@ parts! {
         /// Every size stands on one cell.
         size: Size,
         /// Damage that is halved.
-        resistances: List<DamageType, 32>,
+        resistances: List<Open<DamageType>, 32>,
         /// Damage that is ignored.
-        immunities: List<DamageType, 32>,
+        immunities: List<Open<DamageType>, 32>,
         /// Damage that is doubled.
-        vulnerabilities: List<DamageType, 32>,
-        /// Conditions that never apply.
-        condition_immunities: List<Condition, 32>,
+        vulnerabilities: List<Open<DamageType>, 32>,
+        /// Conditions that never apply, and `exhaustion`.
+        condition_immunities: List<Open<Condition>, 32>,
         /// What it notices.
         senses: Senses,
     };
@@ -179,7 +181,8 @@ impl Sheet {
         if self.combat.hp.value.get() > self.combat.hp.max.get() {
             return Err("`combat.hp.value` is above `combat.hp.max`".into());
         }
-        self.combat.hit_dice.keys().try_for_each(|key| sides_of_hit_die(key).map(drop))?;
+        self.adopt_sagasmith_forms();
+        self.complete_pools();
         self.combat.initiative.ability.get_or_insert(Ability::Dexterity);
         fill(&mut self.abilities);
         fill(&mut self.skills);
@@ -193,21 +196,27 @@ impl Sheet {
     }
 
     pub fn add_condition(&mut self, condition: Condition) {
-        self.remove_condition(condition);
-        // There are fewer conditions than the list has room for, once none is there twice.
-        let distinct = std::collections::BTreeSet::from_iter(self.conditions.iter().copied());
-        let all = Vec::from_iter(distinct.into_iter().chain([condition]));
+        let is_held = |it: &&Condition| **it == condition || self.is_listed_as(**it);
+        let words = Condition::VARIANTS.iter().filter(is_held).map(|it| Open::Word(*it));
+        // The words come first, so that a full list cannot keep one out.
+        let others = self.conditions.iter().filter(|it| it.other().is_some()).cloned();
+        let all = Vec::from_iter(words.chain(others).take(32));
         self.conditions = all.try_into().unwrap_or_default();
     }
 
     pub fn remove_condition(&mut self, condition: Condition) {
-        self.conditions.retain(|held| *held != condition);
+        self.conditions.retain(|held| *held != Open::Word(condition));
+    }
+
+    pub fn is_listed_as(&self, condition: Condition) -> bool {
+        self.conditions.contains(&Open::Word(condition))
     }
 }
 
-/// A key such as `d8` or `fighter:d10`.
-pub fn sides_of_hit_die(key: &str) -> Result<u16, String> {
-    let sides = key.rsplit_once(['d', 'D']).and_then(|(_, sides)| sides.parse().ok());
+/// From a key such as `d8` or `fighter:d10`, or else from the pool's `label`.
+pub fn sides_of_hit_die(key: &str, pool: &Resource) -> Result<u16, String> {
+    let sides = |text: &str| text.rsplit_once(['d', 'D'])?.1.trim().parse().ok();
+    let sides = sides(key).or_else(|| sides(pool.rest.get("label")?.as_str()?));
     let sides = sides.filter(|sides| (2..=100).contains(sides));
     sides.ok_or_else(|| format!("the hit dice key `{key:.40}` does not end in a die such as `d8`"))
 }

@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     attack::{Circumstances, Payload, Strike},
-    effect::Stat,
     expression::Expression,
     game::{Played, foul, require},
     grid::CELL_FT,
     harm::Manner,
     inventory::{Item, Mechanics, Slot},
+    modifier::Stat,
     parts::{Amount, Id},
     sheet::Sheet,
     words::{Ability, AttackMode, DamageType, words},
@@ -42,7 +42,7 @@ pub struct Wielding {
 }
 
 impl Mechanics {
-    fn is_melee(&self) -> bool {
+    pub fn is_melee(&self) -> bool {
         self.attack_type != Some(AttackMode::Ranged)
     }
 
@@ -85,35 +85,41 @@ impl Sheet {
             Some(id) => weapons.find(|weapon| weapon.id == *id),
             None => weapons.find(|weapon| weapon.mechanics.is_melee() || !in_melee),
         };
-        let Item { id, mechanics: weapon, .. } = weapon.ok_or_else(|| {
+        let item @ Item { id, mechanics: weapon, .. } = weapon.ok_or_else(|| {
             let known = Vec::from_iter(self.weapons().chain([&fists]).map(|it| &*it.id));
-            foul(format!("The attacker has no such weapon. It has: {}.", known.join(", ")))
+            foul(format!("The attacker has no such weapon. It has: {:.1000}.", known.join(", ")))
         })?;
+        let has_both_hands = self.inventory.equipped(Slot::Shield).is_none();
+        let takes_both = wielding.weapon_grip == Some(Grip::TwoHanded);
+        require!(has_both_hands || !takes_both, "A shield leaves only one hand for a weapon.");
         let mode = wielding.attack_mode.or(weapon.attack_type).unwrap_or_default();
-        let (modifier, magic) = (self.modifier_for(weapon), weapon.magic_bonus.map_or(0, Int::get));
         let trained = i64::from(weapon.proficient != Some(false)) * self.proficiency();
-        let is_extra = wielding.light_extra_attack == Some(true);
-        let worked_out = magic + if is_extra { modifier.min(0) } else { modifier };
-        let damage_bonus = weapon.damage_bonus_override.map_or(worked_out, Int::get);
-        let knocks_out = wielding.knock_out == Some(true) && mode == AttackMode::Melee;
-        let damage = damage(weapon, wielding, damage_bonus + self.bonus_to(Stat::Damage));
-        let unruled = weapon.on_hit_effect.as_deref().filter(|text| !text.trim().is_empty());
-        let is_blank = damage.is_empty() && weapon.effect.is_none();
-        let unruled = unruled.or(is_blank.then_some("The weapon has no `damage_formula`."));
-        let mut effect = weapon.effect.clone();
-        effect.iter_mut().for_each(|effect| effect.name_after(id, id));
+        let bonus = self.modifier_for(weapon) + trained + item.magic_bonus();
         Ok(Strike {
             source_id: id.clone(),
             mode,
-            bonus: weapon.attack_bonus_override.map_or(modifier + trained + magic, Int::get),
+            bonus: weapon.attack_bonus_override.map_or(bonus, Int::get),
             range: weapon.range(mode)?,
-            payload: Payload {
-                damage,
-                manner: Manner { critical: false, knocks_out },
-                effect,
-                unruled: unruled.map(String::from),
-            },
+            payload: self.hit_with(item, wielding, mode),
         })
+    }
+
+    fn hit_with(&self, item: &Item, wielding: &Wielding, mode: AttackMode) -> Payload {
+        let (weapon, is_awake) = (&item.mechanics, !item.is_dormant());
+        let modifier = self.modifier_for(weapon);
+        let is_extra = wielding.light_extra_attack == Some(true);
+        let bonus = item.magic_bonus() + if is_extra { modifier.min(0) } else { modifier };
+        let bonus = weapon.damage_bonus_override.map_or(bonus, Int::get);
+        let damage = damage(item, wielding, mode, bonus + self.bonus_to(Stat::Damage));
+        let unruled = weapon.on_hit_effect.as_deref();
+        let unruled = unruled.filter(|text| is_awake && !text.trim().is_empty());
+        let is_blank = damage.is_empty() && weapon.effect.is_none();
+        let unruled = unruled.or(is_blank.then_some("The weapon has no `damage_formula`."));
+        let mut effect = weapon.effect.clone().filter(|_| is_awake);
+        effect.iter_mut().for_each(|effect| effect.name_after(&item.id, &item.id));
+        let knocks_out = wielding.knock_out == Some(true) && mode == AttackMode::Melee;
+        let manner = Manner { critical: false, knocks_out };
+        Payload { damage, manner, effect, unruled: unruled.map(String::from) }
     }
 
     fn modifier_for(&self, weapon: &Mechanics) -> i64 {
@@ -125,10 +131,17 @@ impl Sheet {
         if weapon.has("finesse") { own.max(strength).max(dexterity) } else { own }
     }
 
-    /// An empty quiver stays on the sheet, so that it can be filled.
-    pub fn use_ammunition(&mut self, weapon: &str, mode: AttackMode) -> Played<()> {
-        let weapon = self.inventory.item(weapon).filter(|_| mode == AttackMode::Ranged);
-        if let Some(id) = weapon.and_then(|it| it.mechanics.ammunition_item_id.clone()) {
+    /// Takes its ammunition, or the use that must then recharge. An empty quiver stays on the
+    /// sheet, so that it can be filled.
+    pub fn use_weapon(&mut self, id: &str, mode: AttackMode) -> Played<()> {
+        let Ok(weapon) = self.inventory.item_mut(id) else {
+            return Ok(());
+        };
+        if let Some(uses) = weapon.uses.as_mut().filter(|_| weapon.recharge_on.is_some()) {
+            uses.spend(1, &format!("the uses of `{id}`"))?;
+        }
+        let ammunition = weapon.mechanics.ammunition_item_id.clone();
+        if let Some(id) = ammunition.filter(|_| mode == AttackMode::Ranged) {
             let left = &mut self.inventory.item_mut(&id)?.quantity;
             require!(left.get() > 0, "There is no ammunition left in `{id}`.");
             left.add(-1);
@@ -138,16 +151,17 @@ impl Sheet {
 }
 
 fn damage(
-    weapon: &Mechanics,
+    item @ Item { mechanics: weapon, .. }: &Item,
     wielding: &Wielding,
+    mode: AttackMode,
     bonus: i64,
 ) -> Vec<(Expression, Option<DamageType>)> {
-    let versatile = weapon.versatile_damage_formula.as_ref();
-    let dice = versatile.filter(|_| wielding.weapon_grip == Some(Grip::TwoHanded));
+    let is_swung = wielding.weapon_grip == Some(Grip::TwoHanded) && mode == AttackMode::Melee;
+    let dice = weapon.versatile_damage_formula.as_ref().filter(|_| is_swung);
     let dice =
         dice.or(weapon.damage_formula.as_ref()).map(|dice| (dice, bonus, weapon.damage_type));
     let extras = weapon.additional_damage.iter().flat_map(|all| all.iter());
-    let extras = extras.filter_map(|it| {
+    let extras = extras.filter(|_| !item.is_dormant()).filter_map(|it| {
         Some((it.damage_formula.as_ref()?, it.damage_bonus.get(), it.damage_type))
     });
     let all = dice.into_iter().chain(extras);

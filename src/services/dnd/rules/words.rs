@@ -1,8 +1,12 @@
 //! The game's closed sets of words.
 
-use schemars::JsonSchema;
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
+
+use super::parts::Label;
 
 /// Declares sets whose first word is the default. A word is read in any letter case.
 macro_rules! words {
@@ -55,6 +59,31 @@ pub enum Edition {
     Of2024,
 }
 
+/// A word of the set, or other text, which is kept for a DM to read. Stat blocks say things such as
+/// `slashing from nonmagical attacks`.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected text of at most 300 characters")]
+pub enum Open<W> {
+    Word(W),
+    Other(Label),
+}
+
+impl<W> Open<W> {
+    pub fn other(&self) -> Option<&Label> {
+        if let Self::Other(text) = self { Some(text) } else { None }
+    }
+}
+
+impl<W: JsonSchema + VariantArray + Serialize> JsonSchema for Open<W> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("Open{}", W::schema_name()).into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "string", "maxLength": 300, "examples": W::VARIANTS })
+    }
+}
+
 impl Skill {
     pub fn ability(self) -> Ability {
         use Skill::*;
@@ -82,7 +111,7 @@ impl Size {
 }
 
 pub fn find<W: VariantArray + Copy + Into<&'static str>>(text: &str) -> Result<W, String> {
-    let fold = |byte: u8| if byte == b' ' { b'_' } else { byte.to_ascii_lowercase() };
+    let fold = |byte: u8| if b" -".contains(&byte) { b'_' } else { byte.to_ascii_lowercase() };
     let is_meant = |word: &W| (*word).into().bytes().eq(text.trim().bytes().map(fold));
     W::VARIANTS.iter().copied().find(is_meant).ok_or_else(|| {
         let known = Vec::from_iter(W::VARIANTS.iter().map(|&word| word.into()));

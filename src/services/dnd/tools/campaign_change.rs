@@ -18,7 +18,7 @@ use crate::{
         commit::Answer,
         rules::{
             casting::Using,
-            game::{Game, Played, foul, require},
+            game::{Game, Played, require},
             impact::Used,
             inventory::{Item, Wallet},
             parts::{Amount, Id, Label, Prose},
@@ -168,11 +168,8 @@ impl Tool for CampaignChange {
                 "item_id, target_character_id, character_id, expected_character_revision"
             }
         };
-        only(
-            &self.payload,
-            self.action,
-            &format!("{own}, acquisition_id, reason, source_ref, rule_ref"),
-        )
+        let takes = format!("{own}, acquisition_id, reason, source_ref, rule_ref");
+        only(&self.payload, self.action, &takes)
     }
 
     fn action(&self) -> Option<&'static str> {
@@ -187,9 +184,9 @@ impl Tool for CampaignChange {
         let (given, mut named) = (&self.payload, Vec::from_iter(self.payload.character_id));
         for (id, expected) in given.guards() {
             named.push(id);
-            expected
-                .into_iter()
-                .try_for_each(|it| check_character_revision(context, id, Some(it)))?;
+            if expected.is_some() {
+                check_character_revision(context, id, expected)?;
+            }
         }
         let mode = self.change_details(context)?;
         let answer = Table::set(context, &named)?.play(context, |game| {
@@ -253,9 +250,8 @@ impl CampaignChange {
                 game.rest(kind, given.duration_minutes.map(Int::get), members()?)?;
             }
             Action::StableRecovery => {
-                game.wait_for_the_stable(&Vec::from_iter(
-                    members()?.iter().map(|it| it.character_id),
-                ))?;
+                let ids = Vec::from_iter(members()?.iter().map(|it| it.character_id));
+                game.wait_for_the_stable(&ids)?;
             }
             Action::EffectAdd => {
                 game.world.add_effect(needed(given.effect.clone(), action, "payload.effect")?)?
@@ -315,24 +311,14 @@ impl CampaignChange {
                     item.resolution.is_some(),
                     "That item has no `resolution`. Use `item_spend`."
                 );
-                return game
-                    .use_item(&Using { targets: vec![by], ..Using::by(by) }, item)
-                    .map(Some);
+                let using = Using { targets: vec![by], ..Using::by(by) };
+                return game.use_item(&using, item).map(Some);
             }
             _ => {
-                require!(
-                    given.coins.is_some() || given.items.is_some(),
-                    "Loot is `coins`, `items` or both."
-                );
-                goods.wallet.add(given.coins.clone().unwrap_or_default(), 1)?;
-                given
-                    .items
-                    .iter()
-                    .flat_map(|all| all.iter())
-                    .try_for_each(|it| goods.receive(it.clone()))?;
-                *goods = std::mem::take(goods)
-                    .complete()
-                    .map_err(|why| foul(format!("Invalid loot: {why}.")))?;
+                let Payload { coins, items, .. } = given;
+                require!(coins.is_some() || items.is_some(), "Loot is `coins`, `items` or both.");
+                let items = items.as_deref().unwrap_or_default();
+                goods.loot(coins.clone().unwrap_or_default(), items)?;
             }
         }
         Ok(None)

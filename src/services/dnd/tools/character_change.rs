@@ -22,6 +22,7 @@ use crate::{
             game::{Game, Played, foul, require},
             harm::{Damage, DamagePart, DeathSave, Healing, Manner},
             parts::{Amount, Id, Label, Prose},
+            powers::Spellcasting,
             rest::HpMethod,
             sheet::{Exhaustion, Sheet},
             words::Condition,
@@ -104,7 +105,8 @@ struct Payload {
     effect: Option<Effect>,
     /// For `effect_remove`.
     effect_id: Option<Id>,
-    /// For `resource_set`: a key of `resources`, `inspiration`, or `spell_slots.1` and so on.
+    /// For `resource_set`: a key of `resources`, an activity's id, `inspiration`, `pact_magic`, or
+    /// `spell_slots.1` and so on.
     resource: Option<Id>,
     /// For `resource_set` and `exhaustion_set`: the new number.
     value: Option<Amount>,
@@ -208,6 +210,7 @@ impl Tool for CharacterStateChange {
 impl CharacterStateChange {
     fn apply(&self, game: &mut Game, earns_levels: bool) -> Played<Change> {
         let (id, given, action) = (self.character_id, &self.payload, self.action);
+        let value = || needed(given.value, action, "payload.value");
         match action {
             Action::Damage => {
                 let parts = needed(given.parts.as_ref(), action, "payload.parts")?;
@@ -226,24 +229,17 @@ impl CharacterStateChange {
                 game.add_effect(id, effect)?;
             }
             Action::EffectRemove => {
-                game.remove_effect(
-                    id,
-                    needed(given.effect_id.as_ref(), action, "payload.effect_id")?,
-                )?;
+                let effect = needed(given.effect_id.as_ref(), action, "payload.effect_id")?;
+                game.remove_effect(id, effect)?;
             }
             Action::ResourceSet => {
                 let key = needed(given.resource.as_ref(), action, "payload.resource")?;
-                set_resource(
-                    game.sheet_mut(id)?,
-                    key,
-                    needed(given.value, action, "payload.value")?,
-                )?;
+                set_resource(game.sheet_mut(id)?, key, value()?)?;
             }
             Action::ExhaustionSet => {
-                let level =
-                    Exhaustion::try_from(needed(given.value, action, "payload.value")?.get());
-                game.sheet_mut(id)?.combat.exhaustion =
-                    level.map_err(|why| foul(format!("Invalid `payload.value`: {why}.")))?;
+                let invalid = |why| foul(format!("Invalid `payload.value`: {why}."));
+                let level = Exhaustion::try_from(value()?.get()).map_err(invalid)?;
+                game.sheet_mut(id)?.combat.exhaustion = level;
             }
             Action::LevelAdvance => {
                 let class = needed(given.class_name.as_ref(), action, "payload.class_name")?;
@@ -265,9 +261,12 @@ impl CharacterStateChange {
 }
 
 fn set_resource(sheet: &mut Sheet, key: &str, value: Amount) -> Played<()> {
-    let slots =
-        key.strip_prefix("spell_slots.").and_then(|it| sheet.spellcasting.spell_slots.get_mut(it));
-    match sheet.resources.get_mut(key).or(slots) {
+    let Spellcasting { spell_slots, pact_magic, .. } = &mut sheet.spellcasting;
+    let slots = key.strip_prefix("spell_slots.").and_then(|level| spell_slots.get_mut(level));
+    let pact = pact_magic.as_mut().filter(|_| key == "pact_magic");
+    let activity = sheet.content.all_activities_mut().find(|it| &*it.id == key);
+    let uses = activity.and_then(|it| it.uses.as_mut());
+    match sheet.resources.get_mut(key).or(slots).or(pact).or(uses) {
         Some(pool) => {
             require!(value <= pool.max, "`{key}` holds at most {}.", pool.max.get());
             pool.value = value;

@@ -155,6 +155,9 @@ impl Tool for CharacterCheck {
         let given = &self.payload;
         let stated = edge([given.proficient, given.advantage, given.disadvantage], given.bonus);
         let edge = if context.scope.seat()?.sees_all { stated } else { Edge::default() };
+        if given.kind == Some(CheckKind::Save) && self.action != Action::Check {
+            return Err(Refusal::invalid("payload", "Only `check` rolls a saving throw."));
+        }
         match self.action {
             Action::Check => self.check(context, edge),
             Action::Reroll => self.reroll(context),
