@@ -6,16 +6,23 @@ use crate::support::*;
 fn a_sheet_is_completed_and_its_values_derived() {
     let gateway = Gateway::new();
     let table = Table::new(&gateway);
+    let mail = json!({ "base_ac": 14, "dexterity_mode": "max", "dexterity_max": 2 });
     let items = json!([
-        { "id": "mail", "kind": "armor", "mechanics": { "base_ac": 14, "dexterity_mode": "max", "dexterity_max": 2 } },
+        { "id": "mail", "kind": "armor", "mechanics": mail },
         { "id": "buckler", "kind": "shield", "mechanics": { "ac_bonus": 2 } },
         { "id": "ring", "kind": "magic_item", "mechanics": { "ac_bonus": 1 }, "weight_oz": 1 },
     ]);
     let sheet = json!({
         "progression": { "level": 5, "species": "gnome" },
-        "abilities": { "dexterity": { "score": 17, "save_proficient": true }, "wisdom": { "score": 7 } },
-        "skills": { "stealth": { "proficiency": "expertise" }, "perception": { "proficiency": "half" } },
-        "inventory": { "items": items, "equipment_slots": { "armor": "mail", "shield": "buckler" } },
+        "abilities": {
+            "dexterity": { "score": 17, "save_proficient": true }, "wisdom": { "score": 7 },
+        },
+        "skills": {
+            "stealth": { "proficiency": "expertise" }, "perception": { "proficiency": "half" },
+        },
+        "inventory": {
+            "items": items, "equipment_slots": { "armor": "mail", "shield": "buckler" },
+        },
     });
     let made =
         table.try_character(json!({ "name": "Isa", "sheet": sheet })).data()["result"].clone();
@@ -64,7 +71,8 @@ fn a_sheet_is_completed_and_its_values_derived() {
 fn a_player_sees_sheets_by_grant_and_nothing_of_the_dms_secrets() {
     let gateway = Gateway::new();
     let table = Table::new(&gateway);
-    let hero = table.character(json!({ "name": "Isa", "notes": { "profile": { "dm_notes": "cursed", "bonds": ["home"] } } }));
+    let notes = json!({ "profile": { "dm_notes": "cursed", "bonds": ["home"] } });
+    let hero = table.character(json!({ "name": "Isa", "notes": notes }));
     let spy = table
         .character(json!({ "name": "Baker", "character_type": "npc", "summary": "the killer" }));
     let names = |who| each(&table.call(who, "character_query", json!({})).data()["result"], "name");
@@ -73,10 +81,8 @@ fn a_player_sees_sheets_by_grant_and_nothing_of_the_dms_secrets() {
         (vec!["Baker".into(), "Isa".into()], vec!["Isa".into()])
     );
     assert!(!table.card(PLAYER, &spy).data().to_string().contains("killer"));
-    assert_eq!(
-        table.call(PLAYER, "character_query", json!({ "query": "killer" })).data()["page"]["total_count"],
-        0
-    );
+    let found = table.call(PLAYER, "character_query", json!({ "query": "killer" })).data();
+    assert_eq!(found["page"]["total_count"], 0);
 
     let grant =
         |flags| table.grant_in("actor", DM, PLAYER, merged(json!({ "actor_id": hero }), flags));
@@ -122,4 +128,25 @@ fn every_id_resolves_inside_the_envelopes_campaign() {
         .clone();
     here.call(DM, "exposure", json!({ "action": "get", "exposure_handle": handle }))
         .refused("not a member");
+}
+
+#[test]
+fn a_dm_replaces_a_whole_sheet_at_the_characters_revision() {
+    let gateway = Gateway::new();
+    let table = Table::new(&gateway);
+    let id = table.character(json!({ "name": "Isa", "sheet": { "progression": { "level": 9 } } }));
+    let replace = |who, revision, sheet| {
+        let call = json!({
+            "character_id": id, "sheet": sheet, "expected_revision": revision,
+            "idempotency_key": unique(),
+        });
+        table.call(who, "character_sheet_replace", call)
+    };
+    let nimble = json!({ "abilities": { "dexterity": { "score": 14 } } });
+    assert!(!replace(PLAYER, 1, nimble.clone()).is_ok());
+    replace(DM, 2, nimble.clone()).refused("revision");
+    replace(DM, 1, json!({ "edition": "2014" })).refused("edition");
+    let new = replace(DM, 1, nimble).data();
+    let (level, armor) = (&new["sheet"]["progression"]["level"], &new["derived"]["armor_class"]);
+    assert_eq!(json!([new["revision"], level, armor, table.revision()]), json!([2, 1, 12, 3]));
 }
