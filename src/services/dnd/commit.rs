@@ -102,8 +102,10 @@ impl Unruled {
         Self {
             status: PENDING_RULING,
             committed: false,
-            reason: reason
-                + " A DM settles it by sending the same call, with a `ruling` if the data lacks one.",
+            reason: format!(
+                "{reason} A DM settles it by sending the same call, with a `ruling` if the data \
+                 lacks one."
+            ),
             missing: ["ruling"],
             ruling_kind: "agent_dm_adjudication",
             default_resolver: "agent",

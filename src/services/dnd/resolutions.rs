@@ -161,10 +161,13 @@ impl Resolution {
         self.throws.iter().any(|throw| is_shown(throw, self.player.as_deref(), scope))
     }
 
-    /// With the caller's own dice, and those of the characters that they may view or control.
+    /// With the caller's own dice, and those of the characters that they may view.
     pub fn present(self, scope: &Scope) -> Result<Presentation, Refusal> {
         let Self { id, player, mut throws, .. } = self;
-        throws.retain(|throw| is_shown(throw, player.as_deref(), scope));
+        let is_shown = |throw: &Throw| is_shown(throw, player.as_deref(), scope);
+        // The outcome is that of the first throw. A save that followed does not entitle one to it.
+        let outcome = throws.first().is_some_and(is_shown).then_some(self.verdict.outcome);
+        throws.retain(is_shown);
         let actors = indexmap::IndexSet::<_>::from_iter(throws.iter().filter_map(|it| it.actor_id));
         let actor_refs = Vec::from_iter(actors);
         let (audience, disclosure) = match (actor_refs.is_empty(), player) {
@@ -189,7 +192,7 @@ impl Resolution {
             status: "settled",
             audience: Audience { scope: audience, actor_refs: actor_refs.clone(), disclosure },
             actor_refs,
-            outcome: self.verdict.outcome,
+            outcome: outcome.unwrap_or_default(),
             pending_choice: (),
             campaign_revision: self.revision,
             random_stream_receipt: self.draws,
@@ -198,8 +201,9 @@ impl Resolution {
 }
 
 fn is_shown(throw: &Throw, player: Option<&str>, scope: &Scope) -> bool {
+    let is_the_callers = player == Some(&scope.principal);
     scope.seat.as_ref().is_some_and(|seat| match throw.actor_id {
-        Some(actor) => seat.sees_private(actor) || seat.controls(actor),
-        None => seat.sees_all || player == Some(&scope.principal),
+        Some(actor) => seat.sees_private(actor) || is_the_callers && seat.controls(actor),
+        None => seat.sees_all || is_the_callers,
     })
 }

@@ -17,6 +17,7 @@ use super::{
         grid::{BattleMap, Bounds, CELL_FT, Cell, Note},
         impact::Used,
         parts::Id,
+        sheet::Sheet,
         words::Edition,
     },
 };
@@ -129,35 +130,11 @@ pub struct ChoiceView {
     kind: &'static str,
     trigger: &'static str,
     actor_id: Uuid,
-    /// Whom an opportunity attack would be against.
+    /// Whom an opportunity attack would be against, if you see them.
     target_id: Option<Uuid>,
     event: String,
     candidates: Vec<Candidate>,
     status: &'static str,
-}
-
-impl From<&Choice> for ChoiceView {
-    fn from(Choice { id, actor_id, occasion }: &Choice) -> Self {
-        let (kind, trigger, target_id, event) = match occasion {
-            Occasion::OpportunityAttack { target_id, .. } => {
-                ("reaction", "opportunity_attack", Some(*target_id), "movement.leave_reach")
-            }
-            Occasion::AttackHit { .. } => ("reaction", "attack_hit_defense", None, "attack.hit"),
-            Occasion::Opened { event, .. } => ("reaction", "opened", None, &**event),
-            Occasion::Ruling { effect } => ("ruling", "attack_on_hit_effect", None, &**effect),
-        };
-        let (id, actor_id, candidates) = (id.clone(), *actor_id, occasion.candidates());
-        Self {
-            id,
-            kind,
-            trigger,
-            actor_id,
-            target_id,
-            event: event.into(),
-            candidates,
-            status: "pending",
-        }
-    }
 }
 
 impl<'a> Sight<'a> {
@@ -192,16 +169,19 @@ impl<'a> Sight<'a> {
 
     pub fn encounter(&self, fight: Encounter) -> EncounterView {
         let current = fight.combatants.get(fight.turn_index).map(|it| it.actor_id);
+        let pending = fight.pending.iter().map(|choice| self.choice(choice, &fight)).collect();
         let seen = Vec::from_iter(fight.combatants.into_iter().filter(|it| self.notices(it)));
         let secrets = self.is_a_dms().then(|| Secrets {
             reinforcements: fight.reinforcements,
-            pending: fight.pending.iter().map(ChoiceView::from).collect(),
+            pending,
             readied: fight.readied,
             effects: fight.notes.to_vec(),
             distances: fight.distances.to_vec(),
             participant_manifest: fight.participant_manifest,
             log: fight.log,
         });
+        let snapshot_role =
+            if fight.active { "live_encounter" } else { "historical_final_encounter" };
         EncounterView {
             id: fight.id,
             active: fight.active,
@@ -214,13 +194,39 @@ impl<'a> Sight<'a> {
             combatants: seen.into_iter().map(|it| self.combatant(it)).collect(),
             battle_map: fight.battle_map.map(|map| self.map(map)),
             outcome: fight.outcome,
-            snapshot_role: if fight.active {
-                "live_encounter"
-            } else {
-                "historical_final_encounter"
-            },
+            snapshot_role,
             combatant_state_is_current: fight.active,
             secrets,
+        }
+    }
+
+    pub fn choice(&self, choice: &Choice, fight: &Encounter) -> ChoiceView {
+        let (kind, trigger, target_id, event) = match &choice.occasion {
+            Occasion::OpportunityAttack { target_id, .. } => {
+                ("reaction", "opportunity_attack", Some(*target_id), "movement.leave_reach")
+            }
+            Occasion::AttackHit { .. } => ("reaction", "attack_hit_defense", None, "attack.hit"),
+            Occasion::Opened { event, .. } => ("reaction", "opened", None, &**event),
+            Occasion::Ruling { effect } => ("ruling", "attack_on_hit_effect", None, &**effect),
+        };
+        ChoiceView {
+            id: choice.id.clone(),
+            kind,
+            trigger,
+            actor_id: choice.actor_id,
+            target_id: target_id.filter(|id| self.notices_id(fight, *id)),
+            event: event.into(),
+            candidates: choice.occasion.candidates(),
+            status: "pending",
+        }
+    }
+
+    /// An effect is felt, but its source may be one whom nobody has seen.
+    pub fn cut_sheet(&self, sheet: &mut Sheet) {
+        for effect in sheet.effects.iter_mut() {
+            if effect.source_actor_id.is_some_and(|source| !self.knows(source)) {
+                (effect.source_actor_id, effect.source_effect_id) = (None, None);
+            }
         }
     }
 
@@ -287,6 +293,10 @@ impl Tale for Used {
             impact.attack.iter_mut().for_each(|attack| attack.cut_for(sight, fight));
             if !sight.knows(impact.target_id) {
                 (impact.save, impact.damage, impact.healing) = (None, None, None);
+            }
+            // A hit that waited for a defence is an attack still, and its dice are the attacker's.
+            if impact.hit.is_some() && !sight.is_a_dms() {
+                impact.damage = None;
             }
         }
     }

@@ -6,12 +6,13 @@ use uuid::Uuid;
 
 use super::{
     Dnd,
+    access::Seat,
     campaign::Phase,
-    character::{self, CharacterType},
+    character::{self, Card, CharacterType},
     commit::{self, Answer, Committed, Unruled},
     rules::{
         encounter::{Encounter, absent},
-        game::{Actor, Game, Played, Stop},
+        game::{Actor, Game, Played, Stop, unknown},
         sheet::Sheet,
         time::World,
     },
@@ -39,6 +40,17 @@ pub fn state(db: &mut Db, campaign: Uuid) -> Result<(World, Option<Encounter>), 
     let sql = "SELECT world, encounter FROM campaign_states WHERE campaign = ?1";
     let row = db.row(sql, &[&campaign])?;
     Ok(row.map(|(Json(world), Json(encounter))| (world, encounter)).unwrap_or_default())
+}
+
+/// In a fight, a member is told of the party, of their own, and of those whom they see. One who is
+/// hidden is then like one who is elsewhere, or who does not exist.
+pub fn is_out_of_sight(db: &mut Db, seat: &Seat, card: &Card) -> Result<bool, StoreError> {
+    let is_known = character::is_known_at(seat, card.id, card.character_type);
+    if is_known || seat.campaign.phase != Phase::Combat {
+        return Ok(false);
+    }
+    let (_, fight) = state(db, seat.campaign.id)?;
+    Ok(fight.is_some_and(|fight| !Sight::of(seat).notices_id(&fight, card.id)))
 }
 
 /// With an acting character, a player acts as that one alone.
@@ -115,9 +127,10 @@ impl Table {
         check_control(context, actor)?;
         let table = Self::set(context, &[&[actor], targets].concat())?;
         let (sight, fight) = (Sight::of(context.scope.seat()?), &table.game.encounter);
-        let is_unseen = |id: &&Uuid| **id != actor && !sight.notices_id(fight, **id);
-        match targets.iter().find(is_unseen).filter(|_| !sight.is_a_dms()) {
-            Some(&id) => Err(absent(id).into()),
+        let is_seen = |id| id == actor || sight.is_a_dms() || sight.notices_id(fight, id);
+        match targets.iter().find(|id| !table.game.actors.contains_key(id) || !is_seen(**id)) {
+            Some(&id) if fight.active => Err(absent(id).into()),
+            Some(&id) => Err(unknown(id).into()),
             None => Ok(table),
         }
     }
@@ -138,7 +151,9 @@ impl Table {
         };
         self.game.refresh_encounter();
         let changed = self.store(context)?;
-        let Game { encounter, dice, expired, .. } = self.game;
+        let Game { encounter, dice, mut expired, actors, .. } = self.game;
+        // Ids are random, so no order hangs on them.
+        expired.sort_by_key(|(bearer, _)| actors.get(bearer).map(|actor| &actor.name));
         let commit = commit::roll(context, dice, tale.verdict(), &changed)?;
         let sight = Sight::of(context.scope.seat()?);
         tale.cut_for(&sight, &encounter);
@@ -154,10 +169,10 @@ impl Table {
         })))
     }
 
-    /// Gives the characters that changed.
+    /// Gives the characters that changed, by name.
     fn store(&self, context: &mut Context<Dnd>) -> Result<Vec<Uuid>, Refusal> {
-        let (campaign, Game { world, encounter, actors, .. }) =
-            (context.scope.campaign_to_change()?, &self.game);
+        let campaign = context.scope.campaign_to_change()?;
+        let Game { world, encounter, actors, .. } = &self.game;
         let has_a_fight = encounter.round > 0;
         if has_a_fight {
             campaign.phase = if encounter.active { Phase::Combat } else { Phase::Play };
@@ -179,9 +194,11 @@ impl Table {
             );
             context.db.execute(&sql, &[&campaign.id, &world, &encounter])?;
         }
-        let changed = actors.iter().filter(|(_, actor)| actor.has_changed());
-        changed
-            .map(|(&id, it)| character::save_sheet(context.db, id, &it.sheet).map(|()| id))
-            .collect()
+        let mut changed = Vec::from_iter(actors.iter().filter(|(_, actor)| actor.has_changed()));
+        changed.sort_by_key(|(_, actor)| &actor.name);
+        for (id, actor) in &changed {
+            character::save_sheet(context.db, **id, &actor.sheet)?;
+        }
+        Ok(changed.into_iter().map(|(id, _)| *id).collect())
     }
 }

@@ -78,7 +78,9 @@ pub fn play<'a>(
 ) -> Result<Deed, Refusal> {
     check_dm(context, ruling.is_some(), "a `ruling`")?;
     let ruled = ruling.and_then(|ruling| ruling.target_ids.as_deref()).unwrap_or_default();
-    let table = Table::for_actor(context, using.by, &[&using.targets, ruled].concat())?;
+    let source = ruling.and_then(|ruling| ruling.effect.as_ref()?.source_actor_id);
+    let named = [&using.targets, ruled, source.as_slice()].concat();
+    let table = Table::for_actor(context, using.by, &named)?;
     let is_by_a_dm = context.scope.seat()?.sees_all;
     let circumstances = circumstances.filter(|_| is_by_a_dm);
     let using = Using { circumstances, ruling, is_by_a_dm, ..using };

@@ -28,8 +28,8 @@ use crate::{
 
 /// Settles a pending choice of a combatant that you control: `resolve` declines or picks, and
 /// `resolve_defense` picks the reaction that turns a hit aside. `open` offers a reaction: a DM may
-/// at any time, and a player for a readied action. For a DM, `on_hit_ruling` settles what a hit left
-/// undescribed, and `execute_plan` applies a ruling at any time, such as a condition.
+/// at any time, and a player for a readied action. For a DM, `on_hit_ruling` settles what a hit
+/// left undescribed, and `execute_plan` applies a ruling at any time, such as a condition.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CombatChoice {
@@ -137,10 +137,8 @@ impl CombatChoice {
             }
             Action::ExecutePlan => {
                 let ruling = needed(using.ruling, action, "payload.ruling")?;
-                game.rule(
-                    Used::new("ruling", by, &Id::cut(&format!("ruling-{}", game.revision))),
-                    ruling,
-                )
+                let id = Id::cut(&format!("ruling-{}", game.revision));
+                game.rule(Used::new("ruling", by, &id), ruling)
             }
         }
     }

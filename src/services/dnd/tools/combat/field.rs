@@ -15,6 +15,7 @@ use crate::{
         arguments::{Aim, GUARDED},
         commit::Answer,
         rules::{
+            game::{Game, Played, require},
             movement::{Move, Moved},
             patch::Patch,
         },
@@ -63,20 +64,24 @@ impl Tool for CombatMovement {
 
     fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
         let order = &self.payload;
-        check_dm(
-            context,
-            order.movement_mode.is_some_and(|it| it.is_imposed()),
-            "that `movement_mode`",
-        )?;
+        let is_imposed = order.movement_mode.is_some_and(|mode| mode.is_imposed());
+        check_dm(context, is_imposed, "that `movement_mode`")?;
         check_dm(context, order.spatial_facts.is_some(), "`spatial_facts`")?;
-        let answer =
-            Table::for_actor(context, self.actor_id, &[])?.play(context, |game| {
-                match self.action {
-                    Action::Move => game.travel(self.actor_id, order),
-                    Action::Stand => game.stand(self.actor_id),
-                }
-            });
-        Ok(answer?.facade(self.action))
+        let table = Table::for_actor(context, self.actor_id, &[])?;
+        Ok(table.play(context, |game| self.apply(game))?.facade(self.action))
+    }
+}
+
+impl CombatMovement {
+    fn apply(&self, game: &mut Game) -> Played<Moved> {
+        require!(
+            self.payload.spatial_facts.is_none() || game.encounter.battle_map.is_none(),
+            "On a grid the map gives the facts. Leave out `spatial_facts`."
+        );
+        match self.action {
+            Action::Move => game.travel(self.actor_id, &self.payload),
+            Action::Stand => game.stand(self.actor_id),
+        }
     }
 }
 

@@ -136,11 +136,8 @@ impl CombatHpChange {
     fn apply(&self, game: &mut Game) -> Played<Change> {
         let (target, given, action) = (self.target_id, &self.payload, self.action);
         game.encounter.get(target)?;
-        game.encounter.record(
-            target,
-            <&str>::from(action),
-            given.reason.as_deref().unwrap_or_default(),
-        );
+        let reason = given.reason.as_deref().unwrap_or_default();
+        game.encounter.record(target, <&str>::from(action), reason);
         Ok(match action {
             Action::Damage => {
                 let parts = needed(given.parts.as_ref(), action, "payload.parts")?;

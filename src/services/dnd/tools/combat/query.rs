@@ -16,6 +16,7 @@ use crate::{
     services::dnd::{
         Dnd,
         arguments::{Aim, IDENTITY},
+        character,
         paging::{Cursor, Limit, Query},
         rules::{
             choices::{Choice, Occasion},
@@ -140,11 +141,8 @@ impl Tool for CombatQuery {
                 return Ok(Read::Text(Facade::ok(view, Found::History(page)).paged(paged)));
             }
             View::TransactionReceipt => {
-                let key = needed(
-                    self.payload.idempotency_key.as_deref(),
-                    view,
-                    "payload.idempotency_key",
-                )?;
+                let key = self.payload.idempotency_key.as_deref();
+                let key = needed(key, view, "payload.idempotency_key")?;
                 Found::Receipt(history::receipt(context, key)?)
             }
         };
@@ -155,15 +153,19 @@ impl Tool for CombatQuery {
 impl CombatQuery {
     /// Those of `actor_id`, or else of every combatant that is the caller's.
     fn choices(&self, context: &mut Context<Dnd>) -> Result<Vec<ChoiceView>, Refusal> {
-        self.actor_id.iter().try_for_each(|id| check_insight(context, *id).map(drop))?;
-        let (pending, is_a_dm) = (fight(context)?.pending, context.scope.seat()?.sees_all);
+        if let Some(id) = self.actor_id {
+            check_insight(context, id)?;
+            character::card(context.db, context.scope.seat()?, id)?;
+        }
+        let (fight, sight) = (fight(context)?, Sight::of(context.scope.seat()?));
         let is_shown = |Choice { actor_id, occasion, .. }: &&Choice| {
             self.actor_id.is_none_or(|wanted| wanted == *actor_id)
                 && check_insight(context, *actor_id).is_ok()
-                && (is_a_dm || !matches!(occasion, Occasion::Ruling { .. }))
+                && (sight.is_a_dms() || !matches!(occasion, Occasion::Ruling { .. }))
         };
-        let (shown, window) = (pending.iter().filter(is_shown), self.payload.shared.window());
-        Ok(shown.map(ChoiceView::from).filter(|it| window.admits(it).unwrap_or(false)).collect())
+        let shown = fight.pending.iter().filter(is_shown).map(|it| sight.choice(it, &fight));
+        let window = self.payload.shared.window();
+        Ok(shown.filter(|choice| window.admits(choice).unwrap_or(false)).collect())
     }
 }
 

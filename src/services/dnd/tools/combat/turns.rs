@@ -152,15 +152,10 @@ impl Tool for CombatStart {
         seat.campaign.check_edition("ruleset", self.ruleset)?;
         self.scene_id.iter().try_for_each(|id| library::scene(context.db, seat, *id).map(drop))?;
         let is_on_a_grid = self.positioning_mode == Positioning::Grid;
+        let name = self.name.as_deref().map(str::trim).filter(|name| !name.is_empty());
         let encounter = Encounter {
             id: Uuid::new_v4(),
-            name: self
-                .name
-                .as_deref()
-                .map(str::trim)
-                .filter(|it| !it.is_empty())
-                .unwrap_or("Combat")
-                .into(),
+            name: name.unwrap_or("Combat").into(),
             scene_id: self.scene_id,
             battle_map: is_on_a_grid.then(|| self.battle_map.clone().unwrap_or_default().into()),
             participant_manifest: self.participant_manifest.clone(),
