@@ -239,7 +239,7 @@ fn twin_fights_that_differ_in_one_who_is_hidden_look_alike_to_players() {
         }
         let [left, right] = [0, 1].map(|it| fights[it].transcript(&[PLAYER, BRAMS, OBSERVER]));
         assert_alike(&left, &right);
-        assert_ne!(fights[0].transcript(&[DM]), fights[1].transcript(&[DM]));
+        assert_ne!(fights[0].hp("@Lurker"), fights[1].hp("@Lurker"));
     }
 }
 

@@ -203,17 +203,16 @@ impl Fight {
     /// What these members were answered, with ids and digests numbered as they first appear.
     pub fn transcript(&self, members: &[&str]) -> Vec<String> {
         let mut met = IndexSet::new();
-        let mut number = |run: &str| {
-            let id = run.trim_matches(|it: char| !it.is_ascii_hexdigit());
-            match id.len() {
-                32.. => run.replace(id, &format!("#{}", met.insert_full(id.to_owned()).0)),
-                _ => run.to_owned(),
-            }
+        let mut numbered = |text: &String| {
+            let runs = text.as_bytes().split(|it| !matches!(it, b'0'..=b'9' | b'a'..=b'f' | b'-'));
+            runs.filter(|run| run.len() >= 32).fold(text.clone(), |text, id| {
+                let id = str::from_utf8(id).unwrap().trim_matches('-');
+                text.replace(id, &format!("#{}", met.insert_full(id.to_owned()).0))
+            })
         };
-        let is_a_break = |it: char| !matches!(it, '0'..='9' | 'a'..='f' | '-');
         let answers = self.answers.lock().unwrap();
         let heard = answers.iter().filter(|(who, _)| members.contains(who));
-        heard.map(|(_, text)| text.split_inclusive(is_a_break).map(&mut number).collect()).collect()
+        heard.map(|(_, text)| numbered(text)).collect()
     }
 }
 
