@@ -90,11 +90,13 @@ impl Membership {
         grant.copied().unwrap_or(ActorGrant { actor_id, ..ActorGrant::default() })
     }
 
-    /// Whether it may see all that `other` may.
+    /// Whether it may see all that `other` may, the deeds of those it controls among them.
     pub fn sees_as_much_as(&self, other: &Self) -> bool {
-        let mut seen = other.grants.iter().filter(|grant| grant.can_view_private);
-        self.role.is_dm()
-            || !other.role.is_dm() && seen.all(|it| self.grant_on(it.actor_id).can_view_private)
+        let is_kept = |then: &ActorGrant| {
+            let now = self.grant_on(then.actor_id);
+            now.can_view_private >= then.can_view_private && now.can_control >= then.can_control
+        };
+        self.role.is_dm() || !other.role.is_dm() && other.grants.iter().all(is_kept)
     }
 
     pub fn set_grant(&mut self, grant: ActorGrant) {

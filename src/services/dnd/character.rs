@@ -10,6 +10,7 @@ use super::{
     SYSTEM,
     access::Seat,
     rules::{derived::Derived, sheet::Sheet, words::find},
+    sight::Sight,
 };
 use crate::{
     refusal::{Kind, Refusal},
@@ -133,7 +134,7 @@ pub fn campaign_of(db: &mut Db, character: Uuid) -> Result<Option<Uuid>, StoreEr
 }
 
 /// The party's own characters, and those that the member was granted.
-fn is_known_at(seat: &Seat, id: Uuid, kind: CharacterType) -> bool {
+pub fn is_known_at(seat: &Seat, id: Uuid, kind: CharacterType) -> bool {
     kind == CharacterType::Pc || seat.sees_private(id) || seat.membership.grant_on(id).can_control
 }
 
@@ -154,7 +155,8 @@ pub fn get(db: &mut Db, seat: &Seat, id: Uuid) -> Result<Character, Refusal> {
     let sql =
         format!("SELECT {COLUMNS}, sheet, notes FROM characters WHERE campaign = ?1 AND id = ?2");
     let row: Option<(Card, Json<Sheet>, Json<Notes>)> = db.row(&sql, &[&seat.campaign.id, &id])?;
-    let (card, Json(sheet), Json(mut notes)) = row.ok_or_else(|| not_found(id))?;
+    let (card, Json(mut sheet), Json(mut notes)) = row.ok_or_else(|| not_found(id))?;
+    Sight::of(seat).cut_sheet(&mut sheet);
     if let Some(Value::Object(profile)) = notes.get_mut("profile").filter(|_| !seat.sees_all) {
         profile.shift_remove("dm_notes");
     }

@@ -41,7 +41,7 @@ pub struct Ruling {
     /// The effects that cause them end too. Removing `dead` revives.
     remove_conditions: Option<List<Condition, 16>>,
     /// For what lasts a time, or changes numbers.
-    effect: Option<Effect>,
+    pub effect: Option<Effect>,
     /// Effects to end.
     remove_effect_ids: Option<List<Id, 100>>,
 }

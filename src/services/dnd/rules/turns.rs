@@ -104,6 +104,9 @@ impl Game {
         let surprised = entry.surprised == Some(true);
         let (mode, bonus) = self.initiative_terms(actor_id, surprised)?;
         let roll = entry.initiative.is_none().then(|| self.dice.d20(Some(actor_id), mode, bonus));
+        // After a departure its place may be another's, and random ids would then decide.
+        let is_free = |tie: &i64| self.encounter.everyone().all(|it| it.tie_breaker != *tie);
+        let tie_breaker = entry.tie_breaker.map(Int::get).or((place as i64..).find(is_free));
         let combatant = Combatant {
             actor_id,
             token_id: entry.token_id,
@@ -113,7 +116,7 @@ impl Game {
                 .as_ref()
                 .map_or(entry.initiative.unwrap_or_default().get(), |it| it.total),
             initiative_roll: roll,
-            tie_breaker: entry.tie_breaker.map_or(place as i64, Int::get),
+            tie_breaker: tie_breaker.unwrap_or_default(),
             position: entry.position,
             deployment_zone_id: entry.deployment_zone_id,
             disposition: entry.disposition.unwrap_or(character_type.usual_side()),

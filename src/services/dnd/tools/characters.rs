@@ -11,12 +11,13 @@ use crate::{
     refusal::Refusal,
     services::dnd::{
         Dnd, SYSTEM,
-        access::Seat,
+        access::{Seat, not_a_member},
         arguments::{Aim, IDEMPOTENCY_KEY, IDENTITY, Subject},
         character::{self, Card, Character, CharacterType, Notes},
         paging::{Cursor, Limit, Query},
         rules::sheet::Sheet,
         shapes::{Facade, QueryPayload, actions},
+        table::is_out_of_sight,
     },
 };
 
@@ -187,7 +188,15 @@ impl Tool for CharacterQuery {
     fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
         let Payload { character_id, character_ids, shared } = &self.payload;
         let (seat, db) = (context.scope.seat()?, &mut *context.db);
-        let mut get = |id: &Uuid| character::get(db, seat, *id);
+        let mut get = |id: &Uuid| {
+            let character = character::get(db, seat, *id)?;
+            // Each view answers as it does for an id that is nobody's.
+            match (is_out_of_sight(db, seat, &character.card)?, self.view) {
+                (false, _) => Ok(character),
+                (true, View::Get) => Err(not_a_member()),
+                (true, _) => Err(character::not_found(id)),
+            }
+        };
         let found = match self.view {
             View::Get => Found::One(get(&character_id.unwrap_or_default())?.into()),
             View::Batch => {
