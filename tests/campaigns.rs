@@ -2,6 +2,8 @@
 
 use loregate::keyring::sha256_hex;
 
+mod upgrade;
+
 use crate::support::*;
 
 #[test]
@@ -319,7 +321,16 @@ fn an_exposure_advises_and_is_bound_to_whoever_opened_it() {
     let found = with(PLAYER, json!({ "action": "search" })).data();
     assert_eq!(
         each(&found["matches"], "tool_id"),
-        ["campaign_create", "character_query", "dnd_dice_roll", "module_query"]
+        [
+            "campaign_create",
+            "character_action",
+            "character_query",
+            "character_state_change",
+            "dnd_ability_roll",
+            "dnd_dice_roll",
+            "module_query",
+            "system_list"
+        ]
     );
     assert_eq!(
         with(PLAYER, json!({ "action": "set", "add_tool_ids": ["access_grant"] })).data()["changed"],

@@ -32,7 +32,7 @@ use crate::{
         Audience, Caller, Need,
         envelope::{Envelope, Fault},
     },
-    json::{RawValue, to_raw_value},
+    json::{Bounds, RawValue, to_raw_value},
     mcp::{Method, Request, ServerInfo},
     policy::{Source, Standing, ToolWords, Vocabulary},
     refusal::{Kind, Refusal},
@@ -59,6 +59,8 @@ pub trait Domain: Sized + Send + Sync + 'static {
     const RESOURCE_TYPE: &'static str = resource::JSON;
     /// Whether any tool [is long](Tool::is_long). It needs [`Self::idempotency_key`].
     const RUNS_TASKS: bool = false;
+    /// The limits that [`Self::check_arguments`] holds every value to, for the schemas to state.
+    const BOUNDS: Option<Bounds> = None;
     /// See [`Tool::COMMON_ON_REST`].
     const COMMON_ON_REST: &'static [&'static str] = &[];
 

@@ -141,13 +141,13 @@ impl<D: Domain> Spec<D> {
     }
 
     fn with<T: Tool<Domain = D>>(common: &'static [&'static str]) -> Self {
-        let (description, input) = schema::input::<T, D::Common>(common);
+        let (description, input) = schema::input::<T, D>(common);
         Self {
             name: T::NAME,
             description,
             hints: T::HINTS,
             common,
-            input: |common| schema::input::<T, D::Common>(common).1,
+            input: |common| schema::input::<T, D>(common).1,
             output: || schema::output::<T::Output>(D::ABOUT.dialect),
             actions: T::ACTIONS,
             need: T::NEED,

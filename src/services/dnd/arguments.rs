@@ -27,7 +27,7 @@ pub const BRANCH: &str = "branch_id";
 pub const GUARDED: &[&str] = &[IDENTITY, REVISION, BRANCH, IDEMPOTENCY_KEY];
 
 const MOST_BYTES: usize = 262_144;
-const BOUNDS: Bounds = Bounds { depth: 12, entries: 1000, characters: 65_536 };
+pub const BOUNDS: Bounds = Bounds { depth: 12, entries: 1000, characters: 65_536 };
 
 /// The largest is what JavaScript can count to.
 pub type Revision = Int<0, 9_007_199_254_740_991>;

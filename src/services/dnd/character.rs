@@ -153,8 +153,8 @@ pub fn card(db: &mut Db, seat: &Seat, id: Uuid) -> Result<Card, Refusal> {
 pub fn get(db: &mut Db, seat: &Seat, id: Uuid) -> Result<Character, Refusal> {
     let sql =
         format!("SELECT {COLUMNS}, sheet, notes FROM characters WHERE campaign = ?1 AND id = ?2");
-    let row: Option<(Card, Json<Sheet>, Json<Notes>)> = db.row(&sql, &[&seat.campaign.id, &id])?;
-    let (card, Json(sheet), Json(mut notes)) = row.ok_or_else(|| not_found(id))?;
+    let row: Option<(Card, Sheet, Json<Notes>)> = db.row(&sql, &[&seat.campaign.id, &id])?;
+    let (card, sheet, Json(mut notes)) = row.ok_or_else(|| not_found(id))?;
     if let Some(Value::Object(profile)) = notes.get_mut("profile").filter(|_| !seat.sees_all) {
         profile.shift_remove("dm_notes");
     }

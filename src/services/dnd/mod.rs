@@ -19,6 +19,7 @@ mod rules;
 mod service;
 mod shapes;
 mod sight;
+mod stored_sheet;
 mod table;
 mod tools;
 mod view;
@@ -38,7 +39,7 @@ use crate::{
         Caller,
         envelope::{Envelope, Fault},
     },
-    json::RawValue,
+    json::{Bounds, RawValue},
     policy::Standing,
     refusal::Refusal,
     store::{Db, Migrations},
@@ -93,6 +94,7 @@ impl Domain for Dnd {
     const RESOURCES: &[Resource] = service::RESOURCES;
     const RESOURCE_TYPE: &str = "text/markdown";
     const RUNS_TASKS: bool = true;
+    const BOUNDS: Option<Bounds> = Some(arguments::BOUNDS);
 
     type Common = arguments::Common;
     type Aim = arguments::Aim;
