@@ -89,7 +89,7 @@ fn a_typo_is_an_error_that_points_at_its_line() {
     for (line, why) in [
         ("tool = ['dnd_check']", "unknown field `tool`"),
         ("tools = ['dnd_chek']", "unknown tool `dnd_chek`"),
-        ("tools = ['combat_*']", "unknown tool `combat_*`"),
+        ("tools = ['battle_*']", "unknown tool `battle_*`"),
         ("tools = []", "an empty list"),
         ("roles = ['Player']", "unknown role `Player`"),
         ("phases = ['battle']", "unknown phase `battle`"),

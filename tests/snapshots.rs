@@ -206,9 +206,10 @@ fn the_phase_a_conversation_and_a_modules_progress_come_back() {
     talk.say("publish", &hob, "Halt.", json!(null));
     save(&table, "talking");
     assert_eq!(query(&table, "recap", Some(2)).data()["result"]["plot_progress"], json!([scene]));
-    advance("Nave", 1).ok();
+    advance("Nave", 1).refused("conversation");
     talk.say("publish", &hob, "Pass.", json!(null));
     talk.call("close", json!({})).ok();
+    advance("Nave", 1).ok();
 
     table.set_phase(DM, "lobby").ok();
     assert_eq!(restore(&table, 1)["tool_profile"], "lobby");
@@ -216,10 +217,11 @@ fn the_phase_a_conversation_and_a_modules_progress_come_back() {
     restore(&table, 2);
     assert_eq!(table.read(DM).data()["result"]["effective_game_phase"], "play");
     assert!(module("current").to_string().contains("Porch"));
-    advance("Crypt", 2).refused("is at 3");
     assert_eq!(each(&talk.call("get", json!({})).data()["transcript"], "content"), ["Halt."]);
     talk.call("close", json!({})).refused("is at 3");
     assert_eq!(pages(&table, DM, json!({})), [""]);
+    talk.call("abort", json!({ "expected_conversation_revision": 3 })).ok();
+    advance("Crypt", 2).refused("is at 3");
 }
 
 #[test]
