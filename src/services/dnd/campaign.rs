@@ -88,6 +88,14 @@ pub struct Draws {
     operation: String,
 }
 
+impl Draws {
+    /// For a roll with no dice in it, such as `3`. The Agent refuses one without a receipt.
+    pub fn none(campaign: &Campaign, operation: &str) -> Self {
+        let (at, operation) = (campaign.position, operation.into());
+        Self { position_before: at, position_after: at, draw_count: 0, operation }
+    }
+}
+
 impl FromRow for Campaign {
     fn from_row(row: &mut Row) -> Result<Self, StoreError> {
         Ok(Self {

@@ -115,13 +115,16 @@ impl Verdict {
 impl Resolution {
     pub fn new(
         context: &Context<Dnd>,
-        throws: Vec<Throw>,
+        mut throws: Vec<Throw>,
         verdict: Verdict,
         draws: Option<Draws>,
     ) -> Result<Self, Refusal> {
         let seat = context.scope.seat()?;
         let (branch, revision) = (seat.campaign.branch, seat.campaign.revision);
         let id = ((revision % SLOTS) as u128) << 116 | rand::random::<u128>() >> 12;
+        // Web fails a turn if the player and a DM are shown one roll in two ways.
+        throws.retain(|throw| is_shown(throw, Some(&context.scope.principal), &context.scope));
+        let draws = draws.or_else(|| Some(Draws::none(&seat.campaign, context.call().spec.name)));
         Ok(Self {
             id: format!("{PREFIX}{id:032x}"),
             operation: commit::operation(context),

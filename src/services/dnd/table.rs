@@ -27,7 +27,7 @@ const ACTORS: &str = "SELECT id, name, character_type, sheet FROM characters WHE
 const MOST_BYTES_IN_PLAY: usize = 64 << 20;
 const MOST_STATE_BYTES: usize = 2 << 20;
 
-type ActorRow = (Uuid, String, CharacterType, Json<Sheet>);
+type ActorRow = (Uuid, String, CharacterType, Sheet);
 
 pub struct Table {
     pub game: Game,
@@ -82,9 +82,8 @@ impl Table {
         let (campaign, db) = (&context.scope.seat()?.campaign, &mut *context.db);
         let (world, encounter) = state(db, campaign.id)?;
         let encounter = encounter.filter(|fight| fight.active).unwrap_or_default();
-        let actor = |(id, name, kind, Json(sheet)): ActorRow| {
-            (id, Actor { name, kind, sheet, before: None })
-        };
+        let actor =
+            |(id, name, kind, sheet): ActorRow| (id, Actor { name, kind, sheet, before: None });
         let sql = format!("{ACTORS} AND has_effects = ?2");
         let affected = db.rows_within(MOST_BYTES_IN_PLAY, &sql, &[&campaign.id, &true])?;
         let mut actors = BTreeMap::from_iter(affected.into_iter().map(actor));

@@ -23,7 +23,7 @@ const LOG_LINES: usize = 50;
 words! {
     /// The friendly and the hostile are enemies. The neutral are nobody's.
     Disposition: Neutral Friendly Hostile;
-    Ending: Victory Defeat Truce Surrender Withdrawal Interrupted;
+    Ending: Victory Defeat Truce Surrender Withdrawal Interrupted Completed;
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use crate::{
     gate::builtin::{Context, Hints, Tool},
-    json::{List, Text},
+    json::{Int, List, Text},
     refusal::Refusal,
     services::dnd::{
         Dnd,
@@ -98,6 +98,8 @@ struct NewMap {
     width_cells: Option<Side>,
     /// 12 unless said otherwise.
     height_cells: Option<Side>,
+    /// Always 5.
+    cell_ft: Option<Int<5, 5, 5>>,
     /// Nobody can enter them.
     blocked_cells: Option<Cells>,
     /// They cost twice as much to enter.
