@@ -9,7 +9,7 @@ fn a_way_costs_what_its_ground_and_the_mover_make_it() {
     let scene = Scene::new(&gateway, "2024", json!({ "isa": isa }));
     let map = json!({ "battle_map": {
         "width_cells": 9, "height_cells": 3,
-        "blocked_cells": [cell(1, 0)], "difficult_cells": [cell(0, 2)],
+        "blocked_cells": [cell(1, 0), cell(7, 1), cell(8, 0)], "difficult_cells": [cell(0, 2)],
     } });
     scene.try_fight(json!({ "isa": [1, 0] }), map.clone()).refused("blocked");
     scene.try_fight(json!({ "isa": [0, 0] }), map).ok();
@@ -22,7 +22,7 @@ fn a_way_costs_what_its_ground_and_the_mover_make_it() {
     scene.walk("isa", 1, 0).refused("blocked");
     scene.walk("isa", 0, 3).refused("off the map");
     scene.walk("isa", 7, 1).refused("30 ft");
-    scene.go("isa", json!({ "path": [cell(1, 1)] })).refused("blocked");
+    scene.go("isa", json!({ "path": [cell(1, 0), cell(2, 0)] })).refused("blocked");
     scene.go("isa", json!({ "path": [cell(0, 2)] })).refused("not one step");
     to(0, 1, json!({ "distance": 20 })).refused("is 5 ft");
     to(0, 1, json!({ "movement_mode": "burrow" })).refused("0 ft");
@@ -30,7 +30,7 @@ fn a_way_costs_what_its_ground_and_the_mover_make_it() {
     let forced = json!({ "actor_id": "@isa", "action": "move", "payload": forced });
     scene.write(PLAYER, "combat_movement", forced).refused("Only a DM");
     for (x, y, more, feet) in [
-        (2, 0, json!({}), 20),
+        (2, 0, json!({}), 10),
         (0, 2, json!({}), 15),
         (0, 2, json!({ "movement_mode": "fly" }), 10),
         (1, 2, json!({}), 10),
@@ -43,10 +43,12 @@ fn a_way_costs_what_its_ground_and_the_mover_make_it() {
     }
 
     scene.act("isa", "dash", json!({})).ok();
-    assert_eq!(scene.walk("isa", 8, 1).body()["feet_spent"], 45);
+    assert_eq!(scene.walk("isa", 7, 0).body()["feet_spent"], 35);
+    scene.go("isa", json!({ "path": [cell(8, 1)] })).refused("blocked");
+    assert_eq!(scene.walk("isa", 5, 0).body()["feet_spent"], 10);
     scene.rule("isa", json!({ "add_conditions": ["prone"] }));
-    scene.walk("isa", 7, 1).refused("prone");
-    assert_eq!(to(7, 1, json!({ "crawl": true })).body()["feet_spent"], 10);
+    scene.walk("isa", 4, 0).refused("prone");
+    assert_eq!(to(4, 0, json!({ "crawl": true })).body()["feet_spent"], 10);
     let stand = || scene.by("isa", "combat_movement", json!({ "action": "stand" }));
     stand().refused("15 ft");
     restart();

@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use uuid::Uuid;
 
-pub use super::odds::{Circumstances, Odds};
 use super::{
     choices::Occasion,
     dice::D20,
@@ -13,6 +12,7 @@ use super::{
     game::{Game, Played, foul, require},
     harm::{Damage, DamagePart, Manner},
     inventory::Item,
+    odds::{Circumstances, Odds},
     parts::{Amount, Id},
     weapon::Wielding,
     words::{AttackMode, Cost, DamageType},

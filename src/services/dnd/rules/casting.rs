@@ -2,14 +2,14 @@
 
 use uuid::Uuid;
 
-pub use super::means::Payment;
 use super::{
-    attack::Circumstances,
     choices::Occasion,
     game::{Game, Played, Stop, foul, require},
     grid::Cell,
     impact::{Power, Used},
     inventory::Item,
+    means::Payment,
+    odds::Circumstances,
     parts::Id,
     powers::{Lasting, Range, RangeKind, Spell},
     resolution::{Levels, Resolution},

@@ -5,14 +5,16 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    attack::{Attack, Blow, Circumstances},
-    casting::{Payment, Using},
+    attack::{Attack, Blow},
+    casting::Using,
     encounter::Encounter,
     game::{Game, Played, foul, require},
     grid::Cell,
     harm::Damage,
     impact::{Impact, Used},
+    means::Payment,
     modifier::{Modifier, Stat},
+    odds::Circumstances,
     parts::{Id, Prose},
     resolution::Resolution,
     ruling::Ruling,

@@ -113,11 +113,12 @@ impl BattleMap {
         marks.try_for_each(|cell| self.check_holds(*cell))
     }
 
-    /// For neighbours. A diagonal step cannot cut the corner of a blocked cell.
+    /// For neighbours. A diagonal step can pass one blocked cell, as on SagaSmith's own server,
+    /// and cannot slip between two.
     pub fn allows_step(&self, from: Cell, to: Cell) -> bool {
-        let touched = [to, Cell { x: from.x, ..to }, Cell { y: from.y, ..to }];
         let is_open = |cell: &Cell| self.holds(*cell) && !self.blocked_cells.contains(cell);
-        touched.iter().filter(|cell| **cell != from).all(is_open)
+        let beside = [Cell { x: from.x, ..to }, Cell { y: from.y, ..to }];
+        is_open(&to) && beside.iter().any(is_open)
     }
 }
 

@@ -37,10 +37,10 @@ impl Ground<'_> {
         path: Option<&[Cell]>,
         feet_left: i64,
     ) -> Played<(i64, Vec<Cell>)> {
-        let feet = from.feet_to(to);
-        require!(feet > 0 || path.is_some(), "The mover is at {to} already.");
-        let is_near = feet <= feet_left;
-        require!(is_near, "{to} is {feet} ft away, and {feet_left} ft of movement are left.");
+        require!(from != to || path.is_some(), "The mover is at {to} already.");
+        // A path that strays further costs too much anyway, and must not be told of walls there.
+        let is_near = path.into_iter().flatten().all(|cell| from.feet_to(*cell) <= feet_left);
+        require!(is_near, "That `path` takes more than the {feet_left} ft of movement left.");
         let lost = || foul(format!("No way within {feet_left} ft of movement leads to {to}."));
         let mut way = match path {
             Some(path) => [&[from], path].concat(),

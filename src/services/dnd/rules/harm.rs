@@ -6,7 +6,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-pub use super::dying::DeathSave;
 use super::{
     check::{Check, Edge},
     effect::Effect,

@@ -5,13 +5,14 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use super::{
-    attack::{Attack, Circumstances, Payload, Rolled, Strike},
+    attack::{Attack, Payload, Rolled, Strike},
     casting::Using,
     check::{Check, Edge},
     effect::{Effect, Period},
     game::{Game, Played},
     grid::CELL_FT,
     harm::{Damage, Healing},
+    odds::Circumstances,
     parts::{Elsewhere, Id, Label, Prose},
     powers::{Lasting, Range, RangeKind},
     resolution::{AttackPart, Levels, OnSuccess, Resolution, SavePart, Scaled},

@@ -2,6 +2,17 @@
 //!
 //! Start at [`game::Game`], which holds all that a rule may read or change. A rule may stop half
 //! way: only a game whose rule succeeded is stored.
+//!
+//! | Subject | Modules |
+//! | --- | --- |
+//! | Dice | `stream`, `expression`, `dice`, `check` |
+//! | A sheet | `sheet`, `inventory`, `powers`, `resolution`, `parts`, `words`, `sagasmith` |
+//! | What follows from it | `derived`, `effect`, `modifier`, `weapon`, `means` |
+//! | A fight | `encounter`, `roster`, `turns`, `choices`, `actions`, `patch` |
+//! | Its field | `grid`, `ground`, `movement` |
+//! | Harm | `odds`, `attack`, `harm`, `dying` |
+//! | Spells and activities | `casting`, `targets`, `impact`, `ruling` |
+//! | Between fights | `time`, `rest` |
 
 pub mod actions;
 pub mod attack;
@@ -10,7 +21,7 @@ pub mod check;
 pub mod choices;
 pub mod derived;
 pub mod dice;
-mod dying;
+pub mod dying;
 pub mod effect;
 pub mod encounter;
 pub mod expression;
@@ -20,16 +31,16 @@ mod ground;
 pub mod harm;
 pub mod impact;
 pub mod inventory;
-mod means;
+pub mod means;
 mod modifier;
 pub mod movement;
-mod odds;
+pub mod odds;
 pub mod parts;
 pub mod patch;
 pub mod powers;
 mod resolution;
 pub mod rest;
-mod roster;
+pub mod roster;
 pub mod ruling;
 mod sagasmith;
 pub mod sheet;

@@ -131,13 +131,18 @@ impl Game {
         let (speed, effort) = sheet.pace(mode);
         let is_ready = order.crawl == Some(true) || !sheet.is(Condition::Prone);
         require!(is_ready, "{} is prone: `stand` first, or `crawl`.", mover.name);
+        // First, so that a refusal tells nothing of the ground beyond the mover's reach.
+        let left = mover.feet_left(speed);
+        if let Some((from, to)) = mover.position.zip(goal) {
+            let feet = from.feet_to(to);
+            require!(feet <= left, "{to} is {feet} ft away, and {left} ft of movement are left.");
+        }
         // One who cannot be seen stops nobody, or each refusal would tell where it is.
         self.check_place(mover, goal, |other| self.sees(id, other.actor_id))?;
         let (feet_spent, way) = match (&self.encounter.battle_map, mover.position.zip(goal)) {
             (Some(map), Some((from, to))) => {
                 let is_flying = mode == MovementMode::Fly;
                 let ground = Ground { map, creatures: self.crowd(mover), is_flying, effort };
-                let left = mover.feet_left(speed);
                 let (feet, way) = ground.plan((from, to), order.path.as_deref(), left)?;
                 let stated = order.distance.map_or(feet, Int::get);
                 let fits = (from.feet_to(to)..=feet).contains(&stated);

@@ -8,10 +8,10 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::{
+    dying::DeathSave,
     encounter::{Encounter, Gap, MOST_COMBATANTS},
     game::{Game, Played, foul, require},
     grid::{BattleMap, Cell, Cells, Note},
-    harm::DeathSave,
     parts::{Label, Prose},
 };
 use crate::json::{self, Int, List, Text};

@@ -8,11 +8,11 @@ use uuid::Uuid;
 
 use super::{
     dice::{D20, Mode},
+    dying::DeathSave,
     effect::{Duration, Effect, Period},
     encounter::{Combatant, Disposition, Encounter, MOST_COMBATANTS, TurnFlags},
     game::{Actor, CharacterType, Game, Played, require},
     grid::{CELL_FT, Cell},
-    harm::DeathSave,
     parts::{Bonus, Id},
     turns::FRESH,
     words::Condition,

@@ -7,8 +7,7 @@ use uuid::Uuid;
 
 use super::{
     actions::{CommonAction, Particulars},
-    attack::Circumstances,
-    casting::{Payment, Using},
+    casting::Using,
     choices::{DECLINE, Occasion},
     dice::Dice,
     effect::Duration,
@@ -18,6 +17,8 @@ use super::{
     grid::{BattleMap, Bounds, Cell},
     ground::Ground,
     harm::Manner,
+    means::Payment,
+    odds::Circumstances,
     parts::Id,
     resolution::Area,
     sheet::Sheet,

@@ -2,14 +2,13 @@
 
 use uuid::Uuid;
 
-pub use super::roster::Entry;
 use super::{
     check::Edge,
+    dying::DeathSave,
     effect::Period,
     encounter::{Combatant, Outcome, TurnBudget, TurnFlags},
     expression::Expression,
     game::{Actor, Game, Played, foul, require},
-    harm::DeathSave,
     powers::Recovery,
     sheet::Sheet,
     words::{Condition, Cost},

@@ -4,13 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    attack::{Circumstances, Payload, Strike},
+    attack::{Payload, Strike},
     expression::Expression,
     game::{Played, foul, require},
     grid::CELL_FT,
     harm::Manner,
     inventory::{Item, Mechanics, Slot},
     modifier::Stat,
+    odds::Circumstances,
     parts::{Amount, Id},
     sheet::Sheet,
     words::{Ability, AttackMode, DamageType, words},

@@ -18,9 +18,10 @@ use crate::{
         commit::{self, Answer},
         retries::check_revision,
         rules::{
+            dying::DeathSave,
             effect::Effect,
             game::{Game, Played, foul, require},
-            harm::{Damage, DamagePart, DeathSave, Healing, Manner},
+            harm::{Damage, DamagePart, Healing, Manner},
             parts::{Amount, Id, Label, Prose},
             powers::Spellcasting,
             rest::HpMethod,

@@ -13,7 +13,8 @@ use crate::{
         arguments::{Aim, GUARDED, IDENTITY},
         commit::Answer,
         rules::{
-            attack::{Attack, Circumstances, Odds},
+            attack::Attack,
+            odds::{Circumstances, Odds},
             parts::Id,
             weapon::Wielding,
         },
