@@ -49,7 +49,7 @@ fn a_database_at_the_first_version_opens_whole() {
         "resources": 3,
         "combat": { "hp": { "value": 4, "max": 9 } },
     });
-    let cluttered = json!({ "traits": { "immunities": vec!["iron"; 200] } });
+    let cluttered = json!({ "content": { "spells": vec!["Light"; 200] } });
     let Gateway { server, home } = gateway;
     drop(server);
     home.sql(&format!("UPDATE characters SET sheet = '{cluttered}' WHERE id = '{bo}'"));
@@ -70,19 +70,17 @@ fn a_database_at_the_first_version_opens_whole() {
     let sheet = &table.card(DM, &hob).data()["result"]["sheet"];
     assert_eq!(
         json!([sheet["combat"]["hp"]["value"], sheet["conditions"], sheet["content"]["languages"]]),
-        json!([2, ["prone"], ["Elvish"]])
+        json!([2, ["prone", "cursed"], ["Elvish"]])
     );
     assert_eq!(
         sheet["set_aside"],
         json!([
-            { "from": "conditions", "value": "cursed" },
-            { "from": "traits.resistances", "value": "cold iron" },
             { "from": "content.spells", "value": "Light" },
             { "from": "resources", "value": 3 },
         ])
     );
     // Past a hundred values, the rest of the part goes whole.
     let aside = &table.card(DM, &bo).data()["result"]["sheet"]["set_aside"];
-    let rest = json!({ "from": "traits", "value": { "immunities": vec!["iron"; 100] } });
+    let rest = json!({ "from": "content", "value": { "spells": vec!["Light"; 100] } });
     assert_eq!((aside.as_array().unwrap().len(), &aside[100]), (101, &rest));
 }
