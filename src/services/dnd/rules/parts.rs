@@ -42,7 +42,6 @@ macro_rules! parts {
         #[derive(Clone, Default, PartialEq)]
         #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         #[serde(default)]
-        #[schemars(transform = $crate::services::dnd::rules::parts::without_nested_defaults)]
         pub struct $part {
             $($(#[$about])* pub $field: $kind,)*
             $($(
@@ -56,14 +55,6 @@ macro_rules! parts {
     )*};
 }
 pub(super) use parts;
-
-/// A part's own fields state their defaults, so its holder need not say them all again.
-pub fn without_nested_defaults(schema: &mut Schema) {
-    let properties = schema.get_mut("properties").and_then(|it| it.as_object_mut());
-    for property in properties.into_iter().flatten().filter_map(|(_, it)| it.as_object_mut()) {
-        property.retain(|key, value| key != "default" || value.is_number() || value.is_string());
-    }
-}
 
 /// SagaSmith writes `""` for a word, a formula or an id that is not there.
 pub fn unless_blank<'de, D, T>(source: D) -> Result<Option<T>, D::Error>

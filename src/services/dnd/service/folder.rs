@@ -85,7 +85,7 @@ impl Skills {
         documents.retain(|document| {
             let is_first = ids.insert(document.id.clone());
             if !is_first {
-                tracing::warn!(id = ?document.id, "two skills have one id, and the second is left out");
+                tracing::warn!(id = ?document.id, "a second skill of one id is left out");
             }
             is_first
         });

@@ -39,7 +39,7 @@ const CORE: [&str; 7] = [
 ];
 
 /// Finds the tools that your role may use in the campaign's phase (`search`), and keeps a list of
-/// those you mean to use (`open`, `set`, `get`). It is advice: it grants nothing, and hides nothing.
+/// those you mean to use (`open`, `set`, `get`). It is advice: it grants and hides nothing.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExposureTool {

@@ -166,8 +166,8 @@ impl Verdict {
             let is_a_scenes = |line: &str| line.starts_with("# ") || line.starts_with("## ");
             if content.lines().skip(1).any(is_a_scenes) {
                 warnings.push(format!(
-                    "`{key}` holds a `#` or `##` line that starts no scene. If one was meant, close \
-                     the code fence or comment above it, or put a blank line after the HTML."
+                    "`{key}` holds a `#` or `##` line that starts no scene. If one was meant, \
+                     close the code fence or comment above it, or put a blank line after HTML."
                 ));
             }
             if key.contains("--") {
