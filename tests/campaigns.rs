@@ -361,3 +361,24 @@ fn arguments_past_a_limit_are_refused_by_its_number() {
         table.try_character(json!({ "name": "Big", "notes": notes })).refused(limit);
     }
 }
+
+#[test]
+fn a_large_answer_is_kept_for_a_thousand_revisions_and_its_key_for_good() {
+    let gateway = Gateway::with("[limits]\nrequests_per_minute = 100000", &[]);
+    let table = Table::new(&gateway);
+    let send = |call: &Value| table.call(DM, "dnd_dice_roll", call.clone());
+    let roll = |revision: i64, expression: &str| {
+        let call = json!({
+            "campaign_id": table.id, "expression": expression,
+            "expected_campaign_revision": revision, "idempotency_key": unique(),
+        });
+        send(&call).ok();
+        call
+    };
+    let (small, large) = (roll(2, "d6"), roll(3, &["100d1000"; 12].join("+")));
+    (4..1003).for_each(|revision| drop(roll(revision, "d6")));
+    send(&large).ok();
+    roll(1003, "d6");
+    send(&large).refused("no longer kept");
+    send(&small).ok();
+}

@@ -3,7 +3,9 @@
 use crate::support::*;
 
 pub fn adding(table: &Table, payload: Value) -> Value {
-    json!({ "campaign_id": table.id, "action": "add", "payload": payload, "idempotency_key": unique() })
+    json!({
+        "campaign_id": table.id, "action": "add", "payload": payload, "idempotency_key": unique(),
+    })
 }
 
 pub fn add(table: &Table, summary: &str, audience: &str) {

@@ -83,6 +83,7 @@ fn a_bound_principal_is_served_over_http_only_to_programs_on_this_machine() {
     let (_server, client) = serve(&home, "serve");
     assert_eq!(client.url, format!("http://127.0.0.1:{port}/mcp"));
     assert_eq!(over_http(&client), "user:ada");
+    assert_eq!(over_http(&client.at("/t/default/dnd/mcp")), "user:ada");
     let read = json!({ "kind": "skill", "action": "read", "identifier": "dnd.root" });
     assert_eq!(client.call("skill_query", read).data()["result"], "# Ours");
     for stranger in [

@@ -4,6 +4,7 @@ mod attacks;
 mod between;
 mod checks;
 mod extremes;
+mod guards;
 mod harm;
 mod moving;
 mod reactions;

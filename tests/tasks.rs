@@ -24,7 +24,9 @@ fn declaring(params: Value, envelope: Value) -> Value {
 
 fn draft(table: &Table, key: &str) -> Value {
     let payload = json!({ "name": "crypt.md", "content": "# Crypt\n\n## Door\n\nA lich waits." });
-    json!({ "campaign_id": table.id, "action": "start", "payload": payload, "idempotency_key": key })
+    json!({
+        "campaign_id": table.id, "action": "start", "payload": payload, "idempotency_key": key,
+    })
 }
 
 fn call(arguments: Value) -> Value {

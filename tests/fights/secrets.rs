@@ -121,13 +121,14 @@ fn dice_and_numbers_are_shown_to_those_whose_they_are() {
     fight.end_turns(&["@Aria"]);
     let shot = fight.play(attack("@Bram", "@Ogre", "bow")).data();
     assert_eq!(shown_to(&shot), [DM, BRAMS]);
-    assert_eq!(audience(&shot)["actor_refs"], json!(["@Bram"]));
+    assert_eq!(audience(&shot)["actor_refs"], json!(["@Bram", "@Ogre"]));
     assert_eq!(fight.presentation(BRAMS, &shot).data()["result"]["outcome"]["hit"], true);
     fight.end_turns(&["@Bram"]);
 
-    // A hit that waited for her choice tells her no more than any other attack.
+    // She sees the die that was thrown at her. While she may defend, it is no hit yet.
     let shot = fight.play(attack("@Ogre", "@Aria", "bow")).data();
-    assert_eq!(shown_to(&shot), [DM]);
+    assert_eq!((&shot["status"], shown_to(&shot)), (&json!("pending_reaction"), vec![DM, PLAYER]));
+    assert_eq!(fight.presentation(PLAYER, &shot).data()["result"]["outcome"].get("hit"), None);
     let landed = fight.play(choose(&fight.view(PLAYER, "reactions")[0], "decline")).data();
     assert_eq!(
         landed["result"]["result"]["targets"],
@@ -135,7 +136,7 @@ fn dice_and_numbers_are_shown_to_those_whose_they_are() {
     );
     fight.end_turns(&["@Ogre", "@Imp"]);
 
-    // With her reaction spent a hit lands at once. She sees her save, and nothing of the attack.
+    // With her reaction spent a hit lands at once. Its damage dice are not shown.
     fight.play(hp_change("@Aria", "heal", json!({ "amount": 9 }))).ok();
     let steady = json!({ "id": "steady", "concentration": true });
     fight.play(rule("@Aria", json!({ "effect": steady }))).ok();
@@ -144,8 +145,9 @@ fn dice_and_numbers_are_shown_to_those_whose_they_are() {
     let shot = fight.play(attack("@Lurker", "@Aria", "bow")).data();
     assert_eq!(shown_to(&shot), [DM, PLAYER]);
     let shown = &fight.presentation(PLAYER, &shot).data()["result"];
-    assert_eq!(each(&shown["rolls"], "expression"), ["1d20"]);
-    assert_eq!((&shown["actor_refs"], &shown["outcome"]), (&json!(["@Aria"]), &json!({})));
+    assert_eq!(each(&shown["rolls"], "expression"), ["2d20"]);
+    let told = |shown: &Value| ["audience", "rolls", "outcome"].map(|key| shown[key].clone());
+    assert_eq!(told(shown), told(&fight.presentation(DM, &shot).data()["result"]));
 }
 
 #[test]

@@ -40,13 +40,13 @@ fn blows_and_reactions(fight: &Fight) {
     assert_eq!(bolt["result"]["targets"][0]["hit"], true);
     fight.end_turns(&["@Aria"]);
     let slash = fight.play(attack("@Bram", "@Ogre", "blade")).data();
-    assert_eq!(fight.hp("@Ogre"), 90 - totals(fight, &bolt)[1] - totals(fight, &slash)[1]);
+    assert_eq!((&slash["result"]["damage"], fight.hp("@Ogre")), (&Value::Null, 79));
 
     fight.play(walk("@Bram", (2, 6))).ok();
     fight.play(end_turn("@Bram")).refused("pending choice");
     let blow = fight.play(take_opportunity(&fight.view(DM, "reactions")[0])).data();
     assert_eq!(blow["result"]["attacker_id"], "@Ogre");
-    assert_eq!(fight.hp("@Bram"), 20 - totals(fight, &blow)[1]);
+    assert_eq!(fight.hp("@Bram"), 20 - blow["result"]["damage"]["hp_damage"].as_i64().unwrap());
     fight.end_turns(&["@Bram"]);
 
     fight.play(walk("@Ogre", (2, 2))).ok();

@@ -90,7 +90,9 @@ fn what_the_data_leaves_open_writes_nothing_until_a_dm_rules() {
     let gateway = gateway();
     let minute = json!({ "duration": { "value": 1, "unit": "minute" } });
     let mut isa = caster([spell("riddle", 1, minute, Value::Null)]);
-    isa["content"]["features"] = json!([{ "id": "trick", "activation": { "type": "special" } }]);
+    isa["content"]["features"] = json!([
+        { "id": "trick", "description": "It dazzles.", "activation": { "type": "special" } },
+    ]);
     let fang = weapon("fang", json!({ "damage_formula": "1", "on_hit_effect": "It burns." }));
     let orc = merged(armed([fang]), json!({ "combat": { "attacks_per_action": 2 } }));
     let scene = Scene::new(&gateway, "2024", json!({ "isa": isa, "orc": orc }));

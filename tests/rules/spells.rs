@@ -212,3 +212,47 @@ fn outside_a_fight_spells_are_paid_by_slot_pact_ritual_feature_or_item() {
     act(DM, "cast_spell", on_bo).ok();
     assert_eq!(scene.conditions("bo"), json!(["incapacitated", "prone", "unconscious"]));
 }
+
+#[test]
+fn sagasmiths_standard_cards_work_and_a_bare_activity_is_only_paid_for() {
+    let gateway = gateway();
+    let card = |id: &str, more| {
+        merged(json!({ "id": id, "mechanic_refs": [format!("dnd5e.core.{id}")] }), more)
+    };
+    let mut isa = caster([
+        card("spell.magic_missile", json!({ "level": 1 })),
+        card("spell.mage_armor", json!({ "level": 1 })),
+    ]);
+    let free = json!({ "activation": { "type": "special" }, "uses": { "value": 1 } });
+    isa["content"]["features"] =
+        json!([card("activity.action_surge", free.clone()), merged(free, json!({ "id": "wink" }))]);
+    let scene = Scene::new(&gateway, "2014", json!({ "isa": isa, "orc": {} }));
+    let scene = scene.fight(json!({ "isa": {}, "orc": {} }));
+    let try_to = |id| scene.by("isa", "combat_use_activity", json!({ "activity_id": id }));
+    scene.rig_dice(&[(4, 1), (4, 2), (4, 3)]).cast("isa", "spell.magic_missile", at("orc")).ok();
+    assert_eq!(scene.hp("orc"), 41);
+    scene.cast("isa", "spell.mage_armor", at("isa")).refused("no action");
+    try_to("activity.action_surge").ok();
+    scene.cast("isa", "spell.mage_armor", at("isa")).ok();
+    assert_eq!(scene.card("isa")["derived"]["armor_class"], 13);
+    assert_eq!(try_to("wink").told()["activity_id"], "wink");
+    try_to("wink").refused("not enough");
+}
+
+#[test]
+fn each_target_of_a_save_has_the_cover_that_a_dm_gives_it() {
+    let gateway = gateway();
+    let ball = spell("ball", 0, within(60), blast(json!({ "shape": "sphere", "radius_ft": 20 })));
+    let scene =
+        Scene::new(&gateway, "2024", json!({ "isa": caster([ball]), "orc": {}, "imp": {} }));
+    let scene = scene.fight(json!({ "isa": {}, "orc": {}, "imp": {} }));
+    let covers = json!({ "target_contexts": [
+        { "target_id": "@orc", "cover": "half" }, { "target_id": "@imp", "cover": "total" },
+    ] });
+    let call = json!({ "actor_id": "@isa", "spell_id": "ball", "declaration": covers });
+    for (who, left) in [(DM, [46, 50]), (PLAYER, [37, 41])] {
+        scene.rig_dice(&[(20, 12), (20, 12)]).write(who, "combat_cast_spell", call.clone()).ok();
+        assert_eq!([scene.hp("orc"), scene.hp("imp")], left);
+        scene.pass("isa orc imp");
+    }
+}

@@ -60,6 +60,7 @@ fn each_common_action_does_what_it_says() {
     let act = |action, more| scene.act("isa", action, more);
     let (nothing, on_bo) = (|| json!({}), json!({ "target_id": "@bo" }));
     let quickly = || json!({ "payload": { "bonus_action": true } });
+    let dc = || json!({ "payload": { "dc": 13 } });
     act("dodge", quickly()).refused("bonus_actions");
     act("dash", quickly()).ok();
     act("dash", quickly()).refused("no bonus action");
@@ -75,12 +76,12 @@ fn each_common_action_does_what_it_says() {
 
     act("help", on_bo.clone()).ok();
     scene.pass("isa");
-    assert_eq!(scene.act("bo", "study", nothing()).told()["check"]["roll_mode"], "advantage");
+    assert_eq!(scene.act("bo", "study", dc()).told()["check"]["roll_mode"], "advantage");
     scene.pass("bo orc");
     act("dodge", nothing()).ok();
     scene.pass("isa");
     scene.rig(12);
-    let swayed = scene.act("bo", "influence", json!({ "payload": { "dc": 13 } })).told();
+    let swayed = scene.act("bo", "influence", dc()).told();
     assert_eq!(pick(&swayed, "check/roll_mode check/success"), json!(["normal", false]));
     scene.pass("bo");
     assert_eq!(scene.mode("orc", "isa"), "disadvantage");

@@ -28,8 +28,8 @@ access_revoke            dm       dm       dm
 character_query          member   member   member   list get batch
 character_create_from    dm       -        -        direct
 character_sheet_replace  dm       -        -
-character_state_change   control  control  -        stand knock_prone death_save
-character_state_change   dm       dm       -        effect_add effect_remove resource_set damage
+character_state_change   control  control  -        stand knock_prone death_save resource_set
+character_state_change   dm       dm       -        effect_add effect_remove damage
 character_state_change   dm       dm       -        exhaustion_set heal stabilize revive
 character_state_change   dm       dm       -        level_advance
 character_action         control  control  -        cast_spell use_activity

@@ -35,7 +35,10 @@ impl<'a> Place<'a> {
 
     /// Whether it is `dnd` of the default tenant, which SagaSmith's own settings speak of.
     pub fn is_default_dnd(&self) -> bool {
-        self.service == dnd::SERVICE && self.tenant.is_none()
+        self.service == dnd::SERVICE
+            && self.tenant.is_none_or(|named| {
+                request::tenant(Some(named)).is_ok_and(|it| it == Tenant::default_tenant())
+            })
     }
 
     pub fn find(&self, gateway: &Shared) -> Result<(Tenant, Endpoint), Refusal> {

@@ -20,6 +20,7 @@ use crate::{
 const COLUMNS: &str = "id, campaign, character_type, name, player_name, summary, revision";
 
 const MOST_CHARACTERS: i64 = 2000;
+const MOST_BYTES_IN_ALL: i64 = 32 << 20;
 const MOST_SHEET_BYTES: usize = 2 << 20;
 
 pub type Notes = Map<String, Value>;
@@ -85,11 +86,6 @@ impl FromRow for Card {
 
 impl Card {
     pub fn insert(&self, db: &mut Db, sheet: &Sheet, notes: &Notes) -> Result<(), Refusal> {
-        let sql = "SELECT COUNT(*) FROM characters WHERE campaign = ?1";
-        if db.number(sql, &[&self.campaign_id])? >= MOST_CHARACTERS {
-            let message = format!("A campaign has at most {MOST_CHARACTERS} characters.");
-            return Err(Kind::TooLarge.because(message));
-        }
         let Self { id, campaign_id, character_type, name, player_name, summary, revision, .. } =
             self;
         let (affected, sheet, notes) = (&!sheet.effects.is_empty(), &Json(sheet), &Json(notes));
@@ -113,7 +109,7 @@ impl Card {
         )?;
         match added {
             0 => Err(Kind::IdConflict.because(format!("`{name}` is in this campaign already."))),
-            _ => Ok(()),
+            _ => check_room(db, *campaign_id),
         }
     }
 
@@ -174,6 +170,20 @@ pub fn save_sheet(db: &mut Db, id: Uuid, sheet: &Sheet) -> Result<(), Refusal> {
     let sql = "UPDATE characters SET sheet = ?2, has_effects = ?3, revision = revision + 1
                WHERE id = ?1";
     Ok(db.execute(sql, &[&id, &text, &has_effects]).map(drop)?)
+}
+
+/// Call after a sheet has grown. A rule may have to load them all.
+pub fn check_room(db: &mut Db, campaign: Uuid) -> Result<(), Refusal> {
+    let sql = "SELECT COUNT(*), CAST(COALESCE(SUM(octet_length(sheet)), 0) AS BIGINT)
+               FROM characters WHERE campaign = ?1";
+    let (characters, bytes): (i64, i64) = db.row(sql, &[&campaign])?.unwrap_or_default();
+    if characters > MOST_CHARACTERS || bytes > MOST_BYTES_IN_ALL {
+        return Err(Kind::TooLarge.because(format!(
+            "A campaign has at most {MOST_CHARACTERS} characters, whose sheets take at most \
+             {MOST_BYTES_IN_ALL} bytes."
+        )));
+    }
+    Ok(())
 }
 
 pub fn save_notes(db: &mut Db, id: Uuid, notes: &Notes) -> Result<(), StoreError> {

@@ -10,7 +10,8 @@ use super::{
     commit,
     resolve::Scope,
     rules::{
-        check::{Check, CheckKind},
+        attack::Attack,
+        check::Check,
         dice::{D20, Throw},
     },
 };
@@ -20,6 +21,7 @@ use crate::{
     store::Json,
 };
 
+const ATTACK: &str = "attack";
 const PREFIX: &str = "resolution-";
 /// An id's first three hex digits are its slot, so the newest take the place of the oldest, and
 /// the table needs no index beside its key.
@@ -44,12 +46,14 @@ pub struct Verdict {
     pub outcome: Outcome,
     /// One character's check, which inspiration can roll again.
     pub check: Option<(Uuid, Check)>,
+    /// Those between whom it was rolled. Whoever may view one of them sees all that is kept of it.
+    pub parties: Vec<Uuid>,
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Outcome {
     #[serde(skip_serializing_if = "Option::is_none")]
-    kind: Option<CheckKind>,
+    kind: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     dc: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -98,17 +102,20 @@ struct ShownRoll {
 
 impl Verdict {
     pub fn of_check(check: &Check) -> Self {
-        let (kind, dc) = (Some(check.attempt.kind), Some(check.attempt.dc));
+        let (kind, dc) = (Some(check.attempt.kind.to_string()), Some(check.attempt.dc));
         Self::of(&check.d20, Outcome { kind, dc, success: Some(check.success), ..<_>::default() })
     }
 
-    pub fn of_attack(d20: &D20, hit: bool) -> Self {
-        Self::of(d20, Outcome { hit: Some(hit), ..Outcome::default() })
+    /// While the target may still defend itself, whether it hits is open.
+    pub fn of_attack(attack: &Attack) -> Self {
+        let (kind, hit) = (Some(ATTACK.into()), (!attack.awaits_defence).then_some(attack.hit));
+        let verdict = Self::of(&attack.d20, Outcome { kind, hit, ..Outcome::default() });
+        Self { parties: vec![attack.attacker_id, attack.target_id], ..verdict }
     }
 
     fn of(d20: &D20, outcome: Outcome) -> Self {
         let (critical, fumble) = (Some(d20.critical), Some(d20.fumble));
-        Self { outcome: Outcome { critical, fumble, ..outcome }, check: None }
+        Self { outcome: Outcome { critical, fumble, ..outcome }, ..Self::default() }
     }
 }
 
@@ -123,7 +130,12 @@ impl Resolution {
         let (branch, revision) = (seat.campaign.branch, seat.campaign.revision);
         let id = ((revision % SLOTS) as u128) << 116 | rand::random::<u128>() >> 12;
         // Web fails a turn if the player and a DM are shown one roll in two ways.
-        throws.retain(|throw| is_shown(throw, Some(&context.scope.principal), &context.scope));
+        let caller = Some(&*context.scope.principal);
+        throws.retain(|throw| is_shown(throw, &verdict.parties, caller, &context.scope));
+        if verdict.outcome.kind.as_deref() == Some(ATTACK) {
+            // Its damage is a DM's to know.
+            throws.truncate(1);
+        }
         let draws = draws.or_else(|| Some(Draws::none(&seat.campaign, context.call().spec.name)));
         Ok(Self {
             id: format!("{PREFIX}{id:032x}"),
@@ -161,18 +173,20 @@ impl Resolution {
     }
 
     pub fn is_shown_to(&self, scope: &Scope) -> bool {
-        self.throws.iter().any(|throw| is_shown(throw, self.player.as_deref(), scope))
+        let (parties, player) = (&self.verdict.parties, self.player.as_deref());
+        self.throws.iter().any(|throw| is_shown(throw, parties, player, scope))
     }
 
     /// With the caller's own dice, and those of the characters that they may view.
     pub fn present(self, scope: &Scope) -> Result<Presentation, Refusal> {
-        let Self { id, player, mut throws, .. } = self;
-        let is_shown = |throw: &Throw| is_shown(throw, player.as_deref(), scope);
+        let Self { id, player, mut throws, verdict: Verdict { outcome, parties, .. }, .. } = self;
+        let is_shown = |throw: &Throw| is_shown(throw, &parties, player.as_deref(), scope);
         // The outcome is that of the first throw. A save that followed does not entitle one to it.
-        let outcome = throws.first().is_some_and(is_shown).then_some(self.verdict.outcome);
+        let outcome = throws.first().is_some_and(is_shown).then_some(outcome);
         throws.retain(is_shown);
-        let actors = indexmap::IndexSet::<_>::from_iter(throws.iter().filter_map(|it| it.actor_id));
-        let actor_refs = Vec::from_iter(actors);
+        let throwers = throws.iter().filter_map(|throw| throw.actor_id);
+        let actor_refs =
+            Vec::from_iter(indexmap::IndexSet::<_>::from_iter(throwers.chain(parties)));
         let (audience, disclosure) = match (actor_refs.is_empty(), player) {
             (false, _) => ("actors", "private"),
             (true, Some(_)) => ("principal", "private"),
@@ -203,9 +217,10 @@ impl Resolution {
     }
 }
 
-fn is_shown(throw: &Throw, player: Option<&str>, scope: &Scope) -> bool {
+fn is_shown(throw: &Throw, parties: &[Uuid], player: Option<&str>, scope: &Scope) -> bool {
     let is_the_callers = player == Some(&scope.principal);
     scope.seat.as_ref().is_some_and(|seat| match throw.actor_id {
+        _ if parties.iter().any(|party| seat.sees_private(*party)) => true,
         Some(actor) => seat.sees_private(actor) || is_the_callers && seat.controls(actor),
         None => seat.sees_all || is_the_callers,
     })

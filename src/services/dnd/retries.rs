@@ -18,6 +18,10 @@ use crate::{
     store::{Db, FromRow, Json, Row, StoreError},
 };
 
+/// A large answer, such as a fight's, is kept for so many revisions. Its key stays used for good.
+pub const KEPT_REVISIONS: i64 = 1000;
+const SMALL_REPLY_BYTES: i64 = 4096;
+
 /// One principal's use of one idempotency key, with one tool, in one campaign.
 #[derive(Clone, Copy)]
 pub struct Slot(Digest);
@@ -83,6 +87,11 @@ pub fn run_once(context: &mut Context<Dnd>) -> Result<(Raw, Option<i64>), Refusa
                            state, and use a new `idempotency_key` if it is still needed.";
             return Err(Refusal::invalid(IDEMPOTENCY_KEY, message).by("idempotency"));
         }
+        if stored.reply.is_empty() {
+            let message = "That write was applied long ago, and its answer is no longer kept. Read \
+                           the current state.";
+            return Err(Refusal::invalid(IDEMPOTENCY_KEY, message).by("idempotency"));
+        }
         if stored.rights.is_some_and(|then| !rights.sees_as_much_as(&then)) {
             let message = "That write was applied, and its answer shows more than you may now \
                            see. Read the current state.";
@@ -119,6 +128,11 @@ pub fn run_once(context: &mut Context<Dnd>) -> Result<(Raw, Option<i64>), Refusa
             &key,
         ]],
     )?;
+    if let Some(old) = committed.map(|it| it - KEPT_REVISIONS).filter(|old| *old > 0) {
+        let sql = "UPDATE campaign_replies SET reply = ''
+                   WHERE campaign = ?1 AND revision = ?2 AND octet_length(reply) > ?3";
+        context.db.execute(sql, &[&after.id, &old, &SMALL_REPLY_BYTES])?;
+    }
     Ok((reply, committed))
 }
 

@@ -34,6 +34,10 @@ pub trait Tale {
     fn verdict(&self) -> Verdict {
         Verdict::default()
     }
+
+    fn awaits_defence(&self) -> bool {
+        false
+    }
 }
 
 /// A tale under the key `result`.
@@ -271,6 +275,10 @@ impl<T: Tale> Tale for Told<T> {
     fn verdict(&self) -> Verdict {
         self.result.verdict()
     }
+
+    fn awaits_defence(&self) -> bool {
+        self.result.awaits_defence()
+    }
 }
 
 impl Tale for Attack {
@@ -281,7 +289,11 @@ impl Tale for Attack {
     }
 
     fn verdict(&self) -> Verdict {
-        Verdict::of_attack(&self.d20, self.hit)
+        Verdict::of_attack(self)
+    }
+
+    fn awaits_defence(&self) -> bool {
+        self.awaits_defence
     }
 }
 

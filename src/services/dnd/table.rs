@@ -7,9 +7,10 @@ use uuid::Uuid;
 use super::{
     Dnd,
     access::Seat,
+    arguments::REVISION,
     campaign::Phase,
     character::{self, Card, CharacterType},
-    commit::{self, Answer, Committed, Unruled},
+    commit::{self, Answer, Commit, Committed, Unruled},
     rules::{
         encounter::{Encounter, absent},
         game::{Actor, Game, Played, Stop, unknown},
@@ -25,7 +26,6 @@ use crate::{
 };
 
 const ACTORS: &str = "SELECT id, name, character_type, sheet FROM characters WHERE campaign = ?1";
-const MOST_BYTES_IN_PLAY: usize = 64 << 20;
 const MOST_STATE_BYTES: usize = 2 << 20;
 
 type ActorRow = (Uuid, String, CharacterType, Sheet);
@@ -97,7 +97,7 @@ impl Table {
         let actor =
             |(id, name, kind, sheet): ActorRow| (id, Actor { name, kind, sheet, before: None });
         let sql = format!("{ACTORS} AND has_effects = ?2");
-        let affected = db.rows_within(MOST_BYTES_IN_PLAY, &sql, &[&campaign.id, &true])?;
+        let affected = db.rows(&sql, &[&campaign.id, &true])?;
         let mut actors = BTreeMap::from_iter(affected.into_iter().map(actor));
         let sql = format!("{ACTORS} AND id = ?2");
         for id in encounter.everyone().map(|it| &it.actor_id).chain(named) {
@@ -150,15 +150,22 @@ impl Table {
         };
         self.game.refresh_encounter();
         let changed = self.store(context)?;
+        // A change to characters alone moves their revisions, and not the campaign's.
+        let is_the_campaigns = context.call().spec.common.contains(&REVISION)
+            || !self.game.dice.throws.is_empty()
+            || self.game.world != self.world_before;
         let Game { encounter, dice, mut expired, actors, .. } = self.game;
         // Ids are random, so no order hangs on them.
         expired.sort_by_key(|(bearer, _)| actors.get(bearer).map(|actor| &actor.name));
-        let commit = commit::roll(context, dice, tale.verdict(), &changed)?;
+        let commit = match is_the_campaigns {
+            true => commit::roll(context, dice, tale.verdict(), &changed)?,
+            false => Commit::beside(&context.scope.seat()?.campaign),
+        };
         let sight = Sight::of(context.scope.seat()?);
         tale.cut_for(&sight, &encounter);
         let expired = expired.into_iter().filter(|(bearer, _)| sight.knows(*bearer));
         Ok(Answer::Committed(Box::new(Committed {
-            status: commit::COMMITTED,
+            status: if tale.awaits_defence() { "pending_reaction" } else { commit::COMMITTED },
             tale,
             awaits_choice: !encounter.pending.is_empty(),
             effects_expired: expired.map(|(_, id)| id).collect(),
@@ -197,6 +204,9 @@ impl Table {
         changed.sort_by_key(|(_, actor)| &actor.name);
         for (id, actor) in &changed {
             character::save_sheet(context.db, **id, &actor.sheet)?;
+        }
+        if changed.iter().any(|(_, actor)| actor.has_grown()) {
+            character::check_room(context.db, campaign.id)?;
         }
         Ok(changed.into_iter().map(|(id, _)| *id).collect())
     }

@@ -1,6 +1,6 @@
 -- What changes in play and is no character's. `world` is the clock, the party's things and the
--- effects on the world. `encounter` is the fight in hand, or the last one, or `null`. Both are JSON.
--- A campaign has no row until one of them is first written.
+-- effects on the world. `encounter` is the fight in hand, or the last one, or `null`. Both are
+-- JSON. A campaign has no row until one of them is first written.
 CREATE TABLE campaign_states (
     campaign TEXT PRIMARY KEY REFERENCES campaigns ON DELETE CASCADE,
     world TEXT NOT NULL,

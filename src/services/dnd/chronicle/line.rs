@@ -9,7 +9,7 @@ use uuid::Uuid;
 use crate::{
     json::{List, Text},
     refusal::Refusal,
-    services::dnd::character::CharacterType,
+    services::dnd::{character::CharacterType, rules::remarks::Remarks},
 };
 
 pub type Actors = List<Uuid, 20>;
@@ -68,6 +68,9 @@ pub struct AudienceFacts {
     response_actor_ids: Option<Actors>,
     /// By actor id, what someone makes of it who notices and does not understand it.
     partial_renditions: Option<Renditions>,
+    #[serde(flatten, skip_serializing)]
+    #[schemars(skip)]
+    _remarks: Remarks,
 }
 
 #[derive(Serialize, Deserialize)]

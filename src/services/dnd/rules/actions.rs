@@ -49,7 +49,7 @@ impl Game {
         let check = |game: &mut Self, usual| {
             let (tested, dc) =
                 (given.tested.unwrap_or(Tested::Skill(usual)), given.dc.unwrap_or(0));
-            game.check(by, tested, dc, Edge::default()).map(Some)
+            game.check(by, tested, dc, Edge::default()).map(|it| Some(it.into()))
         };
         let flags = &mut self.encounter.get_mut(by)?.turn_flags;
         match action {
@@ -60,11 +60,13 @@ impl Game {
             Help => {
                 self.encounter.get_mut(by)?.turn_flags.helping = Some(self.beside(using, action)?)
             }
-            Hide => used.check = Some(self.hide(by)?),
-            Search => used.check = Some(self.search(by)?),
+            Hide => used.check = Some(self.hide(by)?.into()),
+            Search => used.check = Some(self.search(by)?.into()),
             Study => used.check = check(self, Skill::Investigation)?,
             Influence => used.check = check(self, Skill::Persuasion)?,
-            Stabilize => used.check = Some(self.give_first_aid(by, self.beside(using, action)?)?),
+            Stabilize => {
+                used.check = Some(self.give_first_aid(by, self.beside(using, action)?)?.into())
+            }
             ShakeHypnoticPattern => {
                 self.end_effects(self.beside(using, action)?, |it| {
                     it.ends_on_damage == Some(true)
@@ -80,7 +82,7 @@ impl Game {
                 return self.use_item(using, item);
             }
             _ if using.ruling.is_some() => {}
-            Escape => used.check = Some(self.escape(by)?),
+            Escape => used.check = Some(self.escape(by)?.into()),
             UseObject | Utilize | Improvise => {
                 return Err(Stop::Unruled(format!("Nothing says what this `{action}` does.")));
             }

@@ -60,12 +60,14 @@ pub struct Blow {
 #[derive(Serialize, JsonSchema)]
 pub struct Attack {
     kind: &'static str,
-    attacker_id: Uuid,
-    target_id: Uuid,
+    pub attacker_id: Uuid,
+    pub target_id: Uuid,
     #[serde(flatten)]
     pub d20: D20,
     /// While the target may still defend itself, this can change.
     pub hit: bool,
+    #[serde(skip)]
+    pub awaits_defence: bool,
     #[serde(flatten)]
     pub odds: Option<Odds>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -153,7 +155,17 @@ impl Game {
             true => self.land_or_await_defence(target_id, blow)?,
             false => None,
         };
-        Ok(Attack { kind: "attack", attacker_id, target_id, d20, hit, odds: Some(odds), damage })
+        let awaits_defence = hit && self.encounter.awaits_defence_of(target_id);
+        Ok(Attack {
+            kind: "attack",
+            attacker_id,
+            target_id,
+            d20,
+            hit,
+            awaits_defence,
+            odds: Some(odds),
+            damage,
+        })
     }
 
     pub fn land(&mut self, (by, target): (Uuid, Uuid), payload: Payload) -> Played<Option<Damage>> {

@@ -9,7 +9,7 @@ use super::{
     impact::{Power, Used},
     inventory::Item,
     means::Payment,
-    odds::Circumstances,
+    odds::{Circumstances, Cover},
     parts::Id,
     powers::{Lasting, Range, RangeKind, Spell},
     resolution::{Levels, Resolution},
@@ -27,6 +27,8 @@ pub struct Using<'a> {
     pub origin: Option<Cell>,
     pub choice: Option<&'a str>,
     pub circumstances: Option<&'a Circumstances>,
+    /// What a DM says of single targets of a save.
+    pub covers: Vec<(Uuid, Cover)>,
     pub ruling: Option<&'a Ruling>,
     /// Outside a fight, harm to another is for a DM to allow.
     pub is_by_a_dm: bool,
@@ -53,7 +55,7 @@ impl Game {
         let is_defence = matches!(occasion, Some(Occasion::AttackHit { .. }));
         let slot = self.sheet_mut(using.by)?.pay_for(&spell, payment, is_defence)?;
         self.count_spell(using.by, &spell, cost, slot.is_some())?;
-        self.pass_time(ticks)?;
+        self.pass_time(ticks);
         let levels = Levels { own: spell.level.get(), cast: slot.unwrap_or(spell.level.get()) };
         let Spell { name, definition, resolution, .. } = spell;
         let power = Power {
@@ -97,12 +99,13 @@ impl Game {
         self.able(using.by)?;
         let activity = self.sheet_mut(using.by)?.pay_for_activity(id)?;
         let occasion = self.take_time(using, activity.activation.r#type)?;
+        let is_described = activity.description.is_some_and(|text| !text.trim().is_empty());
         let power = Power {
             name: activity.name,
             levels: Levels::default(),
             range: activity.range.unwrap_or_default(),
             lasting: activity.duration.unwrap_or_default(),
-            resolution: activity.resolution,
+            resolution: activity.resolution.or_else(|| (!is_described).then(Resolution::default)),
         };
         self.follow_through(using, Used::new("activity", using.by, id), &power, occasion)
     }
@@ -154,6 +157,11 @@ impl Game {
                 "`{}` has no `resolution` to say what it does.",
                 used.id
             )));
+        }
+        let is_hostile = power.resolution.as_ref().is_some_and(Resolution::is_hostile);
+        let is_out_of_turn = self.encounter.current().is_some_and(|current| current != using.by);
+        if is_hostile && is_out_of_turn && occasion.is_none() && !using.is_by_a_dm {
+            return Err(Stop::Unruled("A DM says whether that reaction has its trigger.".into()));
         }
         self.encounter.record(using.by, used.kind, &used.id);
         let mut used = self.take_effect(using, used, power)?;

@@ -83,6 +83,20 @@ pub struct Check {
     pub success: bool,
 }
 
+/// A check with no DC has only a total, so that nobody reads a success into it.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Trial {
+    Judged(Check),
+    Open(D20),
+}
+
+impl From<Check> for Trial {
+    fn from(check: Check) -> Self {
+        if check.attempt.dc == 0 { Self::Open(check.d20) } else { Self::Judged(check) }
+    }
+}
+
 impl Attempt {
     pub fn roll(self, by: Option<Uuid>, dice: &mut Dice) -> Check {
         let d20 = dice.d20(by, self.roll_mode, self.terms.total());
@@ -115,20 +129,24 @@ impl Edge {
 pub struct Entrant {
     pub actor_id: Uuid,
     pub check: Check,
+    success: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct GroupCheck {
-    participants: Vec<Entrant>,
+    pub participants: Vec<Entrant>,
     success_count: usize,
+    failure_count: usize,
     required_successes: usize,
     pub success: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Contest {
-    source: Entrant,
-    target: Entrant,
+    pub source_actor_id: Uuid,
+    pub target_actor_id: Uuid,
+    source_check: Check,
+    target_check: Check,
     /// Null on a tie, which leaves things as they were.
     winner_actor_id: Option<Uuid>,
     tie: bool,
@@ -184,26 +202,35 @@ impl Game {
         edge: Edge,
     ) -> Played<GroupCheck> {
         require!(group.len() > 1 && are_distinct(group), "A group is two or more characters.");
-        let roll =
-            |&actor_id| Ok(Entrant { actor_id, check: self.check(actor_id, tested, dc, edge)? });
+        let roll = |&actor_id| {
+            let check = self.check(actor_id, tested, dc, edge)?;
+            Ok(Entrant { actor_id, success: check.success, check })
+        };
         let participants = group.iter().map(roll).collect::<Played<Vec<_>>>()?;
         let success_count = participants.iter().filter(|it| it.check.success).count();
         let required_successes = group.len().div_ceil(2);
         let success = success_count >= required_successes;
-        Ok(GroupCheck { participants, success_count, required_successes, success })
+        let failure_count = group.len() - success_count;
+        Ok(GroupCheck { participants, success_count, failure_count, required_successes, success })
     }
 
     pub fn contest(&mut self, sides: [(Uuid, Tested, Edge); 2]) -> Played<Contest> {
-        require!(are_distinct(&sides.map(|(id, ..)| id)), "A contest takes two characters.");
-        let [source, target] = sides.map(|(actor_id, tested, edge)| {
-            self.check(actor_id, tested, 0, edge).map(|check| Entrant { actor_id, check })
-        });
-        let (mut source, mut target) = (source?, target?);
-        let totals = (source.check.d20.total, target.check.d20.total);
-        (source.check.success, target.check.success) = (totals.0 > totals.1, totals.1 > totals.0);
-        let winner = [&source, &target].into_iter().find(|side| side.check.success);
-        let winner_actor_id = winner.map(|side| side.actor_id);
-        Ok(Contest { source, target, winner_actor_id, tie: winner_actor_id.is_none() })
+        let ids @ [source_actor_id, target_actor_id] = sides.map(|(id, ..)| id);
+        require!(are_distinct(&ids), "A contest takes two characters.");
+        let [source, target] = sides.map(|(id, tested, edge)| self.check(id, tested, 0, edge));
+        let (mut source_check, mut target_check) = (source?, target?);
+        let lead = source_check.d20.total - target_check.d20.total;
+        (source_check.success, target_check.success) = (lead > 0, lead < 0);
+        let (tie, winner) = (lead == 0, if lead > 0 { source_actor_id } else { target_actor_id });
+        let winner_actor_id = (!tie).then_some(winner);
+        Ok(Contest {
+            source_actor_id,
+            target_actor_id,
+            source_check,
+            target_check,
+            winner_actor_id,
+            tie,
+        })
     }
 
     /// Spends inspiration to roll one die of a check again. The new roll stands.

@@ -13,7 +13,7 @@ use super::{
     harm::Damage,
     impact::{Impact, Used},
     means::Payment,
-    modifier::{Modifier, Stat},
+    modifier::Stat,
     odds::Circumstances,
     parts::{Id, Prose},
     resolution::Resolution,
@@ -101,6 +101,11 @@ impl Encounter {
         Ok(occasion)
     }
 
+    pub fn awaits_defence_of(&self, id: Uuid) -> bool {
+        let mut own = self.pending.iter().filter(|choice| choice.actor_id == id);
+        own.any(|choice| matches!(choice.occasion, Occasion::AttackHit { .. }))
+    }
+
     pub fn is_readied(&self, id: Uuid) -> bool {
         self.readied.iter().any(|readied| readied.actor_id == id)
     }
@@ -133,12 +138,11 @@ impl Encounter {
 
 impl Resolution {
     fn armor_bonus(&self) -> i64 {
-        let bonus = |modifier| match modifier {
-            Modifier::Add(Stat::ArmorClass, bonus) => bonus,
-            _ => 0,
-        };
-        let effects = self.effect.iter().filter(|_| !self.is_hostile());
-        effects.flat_map(|effect| effect.modifiers()).map(bonus).sum()
+        self.effect
+            .iter()
+            .filter(|_| !self.is_hostile())
+            .map(|it| it.bonus_to(Stat::ArmorClass))
+            .sum()
     }
 }
 
@@ -256,7 +260,7 @@ impl Game {
             _ => Vec::new(),
         };
         self.encounter.record(by, "choice", picked);
-        Ok(Used { targets, ..Used::new("choice", by, picked) })
+        Ok(Used { targets, ..Used::new("choice", by, &Id::cut(choice)) })
     }
 
     pub fn settle_hit(

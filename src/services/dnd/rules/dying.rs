@@ -106,6 +106,7 @@ impl Game {
             Fate::Dying => {}
         }
         self.settle(actor_id)?;
+        self.encounter.record(actor_id, "death_save", d20.total);
         Ok(DeathSave { actor_id, d20, successes, failures, outcome })
     }
 

@@ -1,5 +1,7 @@
 //! Effects: what is on a character for a time, and what it changes.
 
+use std::collections::HashSet;
+
 use uuid::Uuid;
 
 use super::{
@@ -12,6 +14,8 @@ use super::{
     words::{Ability, Condition, words},
 };
 use crate::json::List;
+
+const MOST_LINKS: usize = 4;
 
 words! {
     /// The turns are the bearer's, but for `source_turn_start`.
@@ -74,6 +78,14 @@ impl Effect {
         changes.chain(conditions.map(Modifier::Condition))
     }
 
+    pub fn bonus_to(&self, stat: Stat) -> i64 {
+        let bonus = |modifier| match modifier {
+            Modifier::Add(to, bonus) if to == stat => bonus,
+            _ => 0,
+        };
+        self.modifiers().map(bonus).sum()
+    }
+
     pub fn causes(&self, condition: Condition) -> bool {
         self.modifiers().any(|modifier| modifier == Modifier::Condition(condition))
     }
@@ -132,11 +144,7 @@ impl Sheet {
     }
 
     pub fn bonus_to(&self, stat: Stat) -> i64 {
-        let bonus = |modifier| match modifier {
-            Modifier::Add(to, bonus) if to == stat => bonus,
-            _ => 0,
-        };
-        self.modifiers().map(bonus).sum()
+        self.active_effects().map(|effect| effect.bonus_to(stat)).sum()
     }
 
     /// Those whose effects give it this condition.
@@ -164,36 +172,53 @@ impl Game {
         hook.is_some_and(|(source, id)| source.active_effects().all(|held| held.id != *id))
     }
 
-    /// What hangs on an effect ends with it, on whomever it is. Returns whether any ended.
+    /// Returns whether any ended.
     pub fn end_effects(
         &mut self,
         bearer: Uuid,
         mut ends: impl FnMut(&mut Effect) -> bool,
     ) -> Played<bool> {
-        let mut ended = self.take_effects(bearer, &mut ends)?;
+        self.actor(bearer)?;
+        let ended = self.take_effects([bearer], |_, effect| ends(effect));
+        Ok(self.end_what_hangs_on(ended))
+    }
+
+    /// `ends` is given each effect with its bearer.
+    pub fn end_everyones_effects(&mut self, ends: impl FnMut(Uuid, &mut Effect) -> bool) {
+        let ended = self.take_effects(self.cast(), ends);
+        self.end_what_hangs_on(ended);
+    }
+
+    /// On whomever it is. Each link of a chain takes a pass over all effects, so chains are cut.
+    fn end_what_hangs_on(&mut self, mut ended: Vec<(Uuid, Id)>) -> bool {
         let any = !ended.is_empty();
-        while let Some((source, id)) = ended.pop() {
-            let mut hangs_on_it = |effect: &mut Effect| {
-                effect.source_actor_id == Some(source)
-                    && effect.source_effect_id.as_ref() == Some(&id)
-            };
-            for other in self.cast() {
-                ended.extend(self.take_effects(other, &mut hangs_on_it)?);
-            }
-            self.expired.push((source, id));
+        for _ in 0..MOST_LINKS {
+            let hooks = HashSet::<_>::from_iter(ended.iter().map(|(source, id)| (*source, &**id)));
+            let bearers = if hooks.is_empty() { Vec::new() } else { self.cast() };
+            let next = self.take_effects(bearers, |_, effect| {
+                let hook = effect.source_actor_id.zip(effect.source_effect_id.as_deref());
+                hook.is_some_and(|hook| hooks.contains(&hook))
+            });
+            self.expired.extend(std::mem::replace(&mut ended, next));
         }
-        Ok(any)
+        self.expired.extend(ended);
+        any
     }
 
     fn take_effects(
         &mut self,
-        bearer: Uuid,
-        ends: &mut impl FnMut(&mut Effect) -> bool,
-    ) -> Played<Vec<(Uuid, Id)>> {
-        if self.sheet(bearer)?.effects.is_empty() {
-            return Ok(Vec::new());
+        bearers: impl IntoIterator<Item = Uuid>,
+        mut ends: impl FnMut(Uuid, &mut Effect) -> bool,
+    ) -> Vec<(Uuid, Id)> {
+        let mut ended = Vec::new();
+        for bearer in bearers {
+            if let Some(actor) =
+                self.actors.get_mut(&bearer).filter(|it| !it.sheet.effects.is_empty())
+            {
+                let taken = actor.sheet_mut().effects.take_out(|effect| ends(bearer, effect));
+                ended.extend(taken.into_iter().map(|effect| (bearer, effect.id)));
+            }
         }
-        let ended = self.sheet_mut(bearer)?.effects.take_out(ends);
-        Ok(ended.into_iter().map(|effect| (bearer, effect.id)).collect())
+        ended
     }
 }

@@ -126,7 +126,7 @@ pub struct Gap {
 pub struct Outcome {
     /// From the party's side.
     status: Ending,
-    /// In a few sentences. Every member can read it.
+    /// In a few sentences.
     summary: Text<1, 2000>,
 }
 
@@ -206,6 +206,13 @@ impl Encounter {
 
     pub fn forget_distances_of(&mut self, id: Uuid) {
         self.distances.retain(|gap| !gap.between.contains(&id));
+    }
+
+    /// Nobody has said which way it went, so it is taken to have come closer to each.
+    pub fn close_distances_of(&mut self, id: Uuid, feet: i64) {
+        let own = self.distances.iter_mut().filter(|gap| gap.between.contains(&id));
+        own.for_each(|gap| gap.feet -= feet);
+        self.distances.retain(|gap| gap.feet > CELL_FT || !gap.between.contains(&id));
     }
 
     pub fn record(&mut self, actor_id: Uuid, deed: impl ToString, note: impl ToString) {

@@ -41,6 +41,15 @@ impl Actor {
         &mut self.sheet
     }
 
+    /// Whether it has an effect or an item that it had not.
+    pub fn has_grown(&self) -> bool {
+        let (effects, items) = (&self.sheet.effects, &self.sheet.inventory.items);
+        self.before.as_ref().is_some_and(|before| {
+            effects.iter().any(|effect| !before.effects.contains(effect))
+                || items.len() > before.inventory.items.len()
+        })
+    }
+
     pub fn has_changed(&self) -> bool {
         self.before.as_ref().is_some_and(|before| *before != self.sheet)
     }

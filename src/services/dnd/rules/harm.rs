@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::{
     check::{Check, Edge},
     effect::Effect,
-    game::{CharacterType, Game, Played},
+    game::{CharacterType, Game, Played, require},
     modifier::Modifier,
     parts::{Amount, Elsewhere},
     sheet::{DeathSaves, Sheet, Traits},
@@ -74,6 +74,18 @@ pub struct Healing {
     amount: i64,
     requested_amount: i64,
     effective_amount: i64,
+}
+
+impl Manner {
+    pub fn stated(
+        critical: Option<bool>,
+        knock_out: Option<bool>,
+        melee: Option<bool>,
+    ) -> Played<Self> {
+        let knocks_out = knock_out == Some(true);
+        require!(!knocks_out || melee == Some(true), "`knock_out` needs `melee`.");
+        Ok(Self { critical: critical == Some(true), knocks_out })
+    }
 }
 
 impl Sheet {

@@ -1,5 +1,7 @@
 //! What a spell, an activity or an item does, once it is paid for.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use uuid::Uuid;
@@ -7,12 +9,12 @@ use uuid::Uuid;
 use super::{
     attack::{Attack, Payload, Rolled, Strike},
     casting::Using,
-    check::{Check, Edge},
+    check::{Check, Edge, Trial},
     effect::{Effect, Period},
     game::{Game, Played},
     grid::CELL_FT,
     harm::{Damage, Healing},
-    odds::Circumstances,
+    odds::{Circumstances, Cover},
     parts::{Elsewhere, Id, Label, Prose},
     powers::{Lasting, Range, RangeKind},
     resolution::{AttackPart, Levels, OnSuccess, Resolution, SavePart, Scaled},
@@ -34,6 +36,10 @@ pub struct Used {
     pub kind: &'static str,
     pub actor_id: Uuid,
     pub id: Id,
+    /// The id again, as `spell_id`, `activity_id` or `choice_id`.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub by_kind: BTreeMap<String, Id>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cast_level: Option<i64>,
     /// The effect on the user that stands for its concentration.
@@ -41,7 +47,7 @@ pub struct Used {
     pub concentration_effect_id: Option<Id>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Elsewhere>")]
-    pub check: Option<Check>,
+    pub check: Option<Trial>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ruling: Option<String>,
     pub targets: Vec<Impact>,
@@ -83,7 +89,8 @@ pub struct Save {
 
 impl Used {
     pub fn new(kind: &'static str, actor_id: Uuid, id: &Id) -> Self {
-        Self { kind, actor_id, id: id.clone(), ..Self::default() }
+        let by_kind = [(format!("{kind}_id"), id.clone())].into();
+        Self { kind, actor_id, id: id.clone(), by_kind, ..Self::default() }
     }
 }
 
@@ -173,7 +180,7 @@ impl Game {
             range: (power.reach_of(attack), 0),
             payload: payload.clone(),
         });
-        let save = resolution.save.as_ref().map(|it| self.save_against(using, it)).transpose()?;
+        let usual_cover = using.circumstances.map(|it| it.cover(self)).transpose()?;
         if let (Some(more), Ok(user)) = (resolution.extra_actions, self.encounter.get_mut(by)) {
             user.turn_budget.main_action += more.get();
         }
@@ -181,9 +188,13 @@ impl Game {
         let shared = is_rolled_once.then(|| self.roll_damage(Some(by), &payload));
         let mut impacts = Vec::new();
         for target in targets {
-            if self.is(target, Condition::Dead) {
+            let own_cover = using.covers.iter().find(|(id, _)| *id == target).map(|(_, it)| *it);
+            let cover = own_cover.or(usual_cover).unwrap_or_default();
+            if self.is(target, Condition::Dead) || cover == Cover::Total {
                 continue;
             }
+            let save =
+                resolution.save.as_ref().map(|it| self.save_against(by, it, cover)).transpose()?;
             let mut impact = match (&strike, shared.clone()) {
                 (Some(strike), _) => self.strike_with_power(using, target, strike)?,
                 (None, shared) => {
@@ -200,12 +211,11 @@ impl Game {
         Ok(impacts)
     }
 
-    fn save_against(&self, using: &Using, save: &SavePart) -> Played<Save> {
-        let cover = using.circumstances.map(|it| it.cover(self)).transpose()?.unwrap_or_default();
+    fn save_against(&self, by: Uuid, save: &SavePart, cover: Cover) -> Played<Save> {
         let cover_helps = save.ability == Ability::Dexterity && save.ignores_cover != Some(true);
         Ok(Save {
             ability: save.ability,
-            dc: save.save_dc_override.map_or(self.sheet(using.by)?.spell_save_dc(), Int::get),
+            dc: save.save_dc_override.map_or(self.sheet(by)?.spell_save_dc(), Int::get),
             halves: save.success == OnSuccess::Half,
             edge: Edge { bonus: if cover_helps { cover.bonus() } else { 0 }, ..Edge::default() },
         })

@@ -203,10 +203,10 @@ impl Wallet {
             return Err(Stop::Foul(format!("`{coin:.40}` is no coin. Use cp, sp, ep, gp or pp.")));
         }
         for ((coin, held), (_, amount)) in self.coins().into_iter().zip(other.coins()) {
-            let after = Amount::try_from(held.get() + sign * amount.get());
-            *held = after.map_err(|why| {
-                Stop::Foul(format!("The wallet has {} {coin}, and then: {why}.", held.get()))
-            })?;
+            let (before, amount) = (held.get(), amount.get());
+            require!(sign > 0 || before >= amount, "The wallet has {before} {coin}, not {amount}.");
+            let full = |_| Stop::Foul(format!("The wallet has no room for {amount} more {coin}."));
+            *held = Amount::try_from(before + sign * amount).map_err(full)?;
         }
         Ok(())
     }
@@ -255,7 +255,8 @@ impl Inventory {
     }
 
     /// Adds to the stack of the same id, if that is the same thing.
-    fn receive(&mut self, item: Item) -> Played<()> {
+    fn receive(&mut self, mut item: Item) -> Played<()> {
+        item.charges.iter_mut().chain(&mut item.uses).for_each(Resource::complete);
         let Ok(held) = self.item_mut(&item.id) else {
             let full = |most| Stop::Foul(format!("An inventory holds at most {most} items."));
             return self.items.push(item).map_err(full);
@@ -284,6 +285,7 @@ impl Inventory {
     pub fn apply(&mut self, id: &str) -> Played<Item> {
         let item = self.item_mut(id)?;
         require!(item.quantity.get() > 0, "There is none left of `{id}`.");
+        require!(!item.is_dormant(), "`{id}` does nothing until it is attuned.");
         let mut charges = item.charges.iter_mut().filter(|pool| pool.max.get() > 0);
         charges.try_for_each(|pool| pool.spend(1, &format!("the charges of `{id}`")))?;
         let item = item.clone();

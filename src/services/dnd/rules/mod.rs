@@ -6,7 +6,8 @@
 //! | Subject | Modules |
 //! | --- | --- |
 //! | Dice | `stream`, `expression`, `dice`, `check` |
-//! | A sheet | `sheet`, `inventory`, `powers`, `resolution`, `parts`, `words`, `sagasmith` |
+//! | A sheet | `sheet`, `inventory`, `powers`, `resolution`, `parts`, `words` |
+//! | SagaSmith's own forms | `sagasmith`, `remarks` |
 //! | What follows from it | `derived`, `effect`, `modifier`, `weapon`, `means` |
 //! | A fight | `encounter`, `roster`, `turns`, `choices`, `actions`, `patch` |
 //! | Its field | `grid`, `ground`, `movement` |
@@ -38,6 +39,7 @@ pub mod odds;
 pub mod parts;
 pub mod patch;
 pub mod powers;
+pub mod remarks;
 mod resolution;
 pub mod rest;
 pub mod roster;

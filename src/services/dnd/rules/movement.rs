@@ -60,6 +60,7 @@ impl Move {
     fn cost_without_a_grid(&self, effort: i64) -> Played<i64> {
         let feet = self.distance.ok_or_else(|| foul("Give the `distance`, in feet."))?;
         let rough = self.spatial_facts.as_ref().and_then(|it| it.difficult_terrain_extra_ft);
+        require!(feet.get() > 0, "A move takes a `distance` above 0.");
         Ok(feet.get() * effort + rough.map_or(0, Int::get))
     }
 }
@@ -131,6 +132,8 @@ impl Game {
         let (speed, effort) = sheet.pace(mode);
         let is_ready = order.crawl == Some(true) || !sheet.is(Condition::Prone);
         require!(is_ready, "{} is prone: `stand` first, or `crawl`.", mover.name);
+        let has_a_goal = goal.is_some() || mover.position.is_none();
+        require!(has_a_goal, "On a grid, give a `destination` or a `path`.");
         // First, so that a refusal tells nothing of the ground beyond the mover's reach.
         let left = mover.feet_left(speed);
         if let Some((from, to)) = mover.position.zip(goal) {
@@ -155,7 +158,7 @@ impl Game {
         self.spend_feet(id, feet_spent, speed)?;
         self.invite_attacks(id, &way, order)?;
         self.encounter.get_mut(id)?.position = goal;
-        self.encounter.forget_distances_of(id);
+        self.encounter.close_distances_of(id, order.distance.map_or(0, Int::get));
         self.encounter.record(id, "movement", format!("{feet_spent} ft"));
         Ok(Moved { feet_spent, path: way.into_iter().skip(1).collect() })
     }

@@ -52,7 +52,7 @@ struct Fields {
     hidden: Option<bool>,
     /// For `combatant_visibility`: who sees it even so.
     visible_to_actor_ids: Option<List<Uuid, MOST_COMBATANTS>>,
-    /// For `combatant_distance`, without a grid: the other one. It holds until either moves.
+    /// For `combatant_distance`, without a grid: the other one. A move of either shortens it.
     target_id: Option<Uuid>,
     /// For `combatant_distance`.
     distance_ft: Option<Int<0, 100_000>>,
@@ -62,6 +62,8 @@ struct Fields {
 
 impl Patch {
     fn fields(&self) -> Played<Fields> {
+        let shape = "an object, such as {\"add\": [{\"x\": 1, \"y\": 2}]}";
+        require!(self.value.is_object(), "The `value` of a `{}` patch is {shape}.", self.key);
         json::read(&self.value).map_err(|why| foul(format!("In the `{}` patch: {why}", self.key)))
     }
 
@@ -84,7 +86,7 @@ impl Game {
     /// A departure can begin another's turn, and so a death save.
     pub fn patch(&mut self, patches: &[Patch]) -> Played<Vec<DeathSave>> {
         require!(!patches.is_empty(), "Give at least one patch.");
-        let mut saves = Vec::new();
+        let mut departures = Vec::new();
         for patch in patches {
             match &*patch.key.trim().to_lowercase() {
                 "blocked_cells" => patch.mark(&mut self.encounter.redraw()?.blocked_cells)?,
@@ -99,29 +101,31 @@ impl Game {
                     let Fields { actor_id, reason, .. } = patch.fields()?;
                     let id = patch.need(actor_id, "actor_id")?;
                     self.encounter.record(id, "departure", reason.unwrap_or_default());
-                    saves.extend(self.depart(id)?);
+                    departures.push(id);
                 }
                 _ => self.encounter.note(patch)?,
             }
         }
         if let Some(map) = &self.encounter.battle_map {
             map.check_marks()?;
-            let living = self.encounter.everyone().filter(|it| self.living(it.actor_id).is_ok());
+            let staying = self.encounter.everyone().filter(|it| !departures.contains(&it.actor_id));
+            let living = staying.filter(|it| self.living(it.actor_id).is_ok());
             let mut taken = living.filter_map(|combatant| combatant.position);
             let crushed = taken.find(|cell| map.blocked_cells.contains(cell));
             crushed.map_or(Ok(()), |cell| {
                 Err(foul(format!("Move the combatant off {cell} first.")))
             })?;
         }
-        Ok(saves)
+        self.encounter.battle_map.iter_mut().for_each(|map| map.map_revision += 1);
+        // Last, so that no refusal hangs on the dice of the next turn.
+        let saves = departures.into_iter().map(|id| self.depart(id));
+        Ok(saves.collect::<Played<Vec<_>>>()?.into_iter().flatten().collect())
     }
 }
 
 impl Encounter {
     fn redraw(&mut self) -> Played<&mut BattleMap> {
-        let map = self.battle_map.as_mut().ok_or_else(|| foul("This fight has no grid."))?;
-        map.map_revision += 1;
-        Ok(map)
+        self.battle_map.as_mut().ok_or_else(|| foul("This fight has no grid."))
     }
 
     fn set_visibility(&mut self, patch: &Patch) -> Played<()> {

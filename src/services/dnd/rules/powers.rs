@@ -12,7 +12,7 @@ use super::{
     sheet::Sheet,
     words::{Ability, Cost, words},
 };
-use crate::json::{Int, List};
+use crate::json::{Int, List, Text};
 
 pub type Recharge = Int<1, 6, 6>;
 pub type SpellLevel = Int<0, 9>;
@@ -156,8 +156,9 @@ parts! {
         range: Range,
         /// How long its effect lasts.
         duration: Lasting,
-        /// What it does. Without this, a DM rules.
-        /// In the form of a spell's `resolution`.
+        /// What it does, in words. With no `resolution`, a DM rules on that.
+        description: Text<0, 65_536>,
+        /// In the form of a spell's `resolution`. With no `description` either, a use is only paid.
         #[schemars(with = "Option<Elsewhere>")]
         resolution: Resolution,
     };
@@ -170,6 +171,11 @@ parts! {
 }
 
 impl Resource {
+    /// A pool that gives only its `value` is full.
+    pub fn complete(&mut self) {
+        self.max = self.max.max(self.value);
+    }
+
     pub fn has(&self, amount: i64) -> bool {
         self.unlimited == Some(true) || self.value.get() >= amount
     }
@@ -234,13 +240,11 @@ impl Sheet {
         self.resources.values_mut().chain(uses).chain(charges)
     }
 
-    /// A pool that gives only its `value` is full.
     pub(super) fn complete_pools(&mut self) {
-        let fit = |pool: &mut Resource| pool.max = pool.max.max(pool.value);
-        self.rechargeable_pools().for_each(fit);
+        self.rechargeable_pools().for_each(Resource::complete);
         let Spellcasting { spell_slots, pact_magic, .. } = &mut self.spellcasting;
         let slots = spell_slots.values_mut().chain(pact_magic);
-        slots.chain(self.combat.hit_dice.values_mut()).for_each(fit);
+        slots.chain(self.combat.hit_dice.values_mut()).for_each(Resource::complete);
     }
 
     pub fn recover(&mut self, after: Recovery) {

@@ -172,13 +172,13 @@ impl Resolution {
     pub fn is_hostile(&self) -> bool {
         let afflicts = |modifier| match modifier {
             Modifier::Condition(it) => !matches!(it, Condition::Invisible | Condition::Stable),
+            Modifier::Add(_, bonus) => bonus < 0,
+            Modifier::SpeedTimes(factor) => factor < 1.0,
+            Modifier::AttackDisadvantage => true,
             _ => false,
         };
-        match self.kind {
-            ResolutionKind::Healing => false,
-            ResolutionKind::Effect => self.effect.iter().flat_map(Effect::modifiers).any(afflicts),
-            _ => true,
-        }
+        !matches!(self.kind, ResolutionKind::Healing | ResolutionKind::Effect)
+            || self.effect.iter().flat_map(Effect::modifiers).any(afflicts)
     }
 
     pub fn check(&self) -> Result<(), String> {

@@ -11,6 +11,7 @@ use super::{
     game::{Game, Played, foul, require},
     parts::{Id, Label},
     powers::{Recovery, Resource},
+    remarks::Remarks,
     sheet::{Class, Progression, Sheet, sides_of_hit_die},
     time::{DAY, HOUR, MINUTE},
     words::{Ability, Condition, words},
@@ -42,6 +43,9 @@ pub struct Sleeper {
     hit_dice_spends: Option<List<HitDice, 20>>,
     /// In a long rest: the spells to have prepared from now on.
     prepared_spell_ids: Option<List<Id, 500>>,
+    #[serde(flatten, skip_serializing)]
+    #[schemars(skip)]
+    _remarks: Remarks,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -115,7 +119,7 @@ impl Game {
         require!(minutes >= least, "A {kind} takes at least {least} minutes.");
         let ids = Vec::from_iter(party.iter().map(|sleeper| sleeper.character_id));
         require!(!ids.is_empty() && are_distinct(&ids), "Name each of `members` once.");
-        self.pass_time(minutes * MINUTE)?;
+        self.pass_time(minutes * MINUTE);
         party.iter().try_for_each(|sleeper| self.rest_one(kind, sleeper))?;
         self.world.effects.retain(|effect| !ends_with(kind, effect.duration.period));
         Ok(())
@@ -178,7 +182,8 @@ impl Game {
             hours = self.dice.roll(Some(id), &Expression::dice(1, 4)).total.max(hours);
             self.sheet_mut(id)?.regain(1);
         }
-        self.pass_time(hours * HOUR)
+        self.pass_time(hours * HOUR);
+        Ok(())
     }
 
     /// Raises level, hit points and hit dice. Features and slots are for a DM to put on the sheet.

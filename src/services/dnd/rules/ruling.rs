@@ -1,16 +1,17 @@
 //! What a DM decides where the data is silent.
 
+use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
     attack::Payload,
-    check::Edge,
+    check::{Edge, are_distinct},
     effect::Effect,
     encounter::MOST_COMBATANTS,
     expression::{Expression, Formula},
-    game::{Game, Played, foul},
+    game::{Game, Played, foul, require},
     impact::{Impact, Save, Used},
     parts::Id,
     powers::Dc,
@@ -63,9 +64,19 @@ impl Game {
         let (by, aimed_at) = (used.actor_id, std::mem::take(&mut used.targets));
         let targets = match (&ruling.target_ids, aimed_at.is_empty()) {
             (Some(named), _) => named.to_vec(),
-            (None, false) => aimed_at.iter().map(|impact| impact.target_id).collect(),
+            (None, false) => IndexSet::<_>::from_iter(aimed_at.iter().map(|it| it.target_id))
+                .into_iter()
+                .collect(),
             (None, true) => vec![by],
         };
+        // Before any die is drawn, since a refusal that hung on one would foretell it.
+        require!(are_distinct(&targets), "A ruling names each of its targets once.");
+        for &target in &targets {
+            self.lift(target, ruling)?;
+            if ruling.damage.is_some() || ruling.healing.is_some() {
+                self.living(target)?;
+            }
+        }
         let mut effect = ruling.effect.clone();
         if let Some(effect) = &mut effect {
             effect.name_after(&used.id, &used.id);
@@ -83,7 +94,6 @@ impl Game {
             edge: Edge::default(),
         });
         for target in targets {
-            self.lift(target, ruling)?;
             let mut impact = self.expose(target, save.as_ref(), &rolled, &payload)?;
             self.bestow(&mut impact, by, ruling)?;
             used.targets.push(impact);
@@ -108,7 +118,7 @@ impl Game {
 
     fn bestow(&mut self, impact: &mut Impact, by: Uuid, ruling: &Ruling) -> Played<()> {
         let target = impact.target_id;
-        if let Some(dice) = &ruling.healing {
+        if let Some(dice) = ruling.healing.as_ref().filter(|_| self.living(target).is_ok()) {
             let amount = self.dice.roll(Some(by), dice).total;
             impact.healing = Some(self.heal(target, amount, ruling.temporary == Some(true))?);
         }

@@ -16,6 +16,18 @@ use super::{
 use crate::json::Int;
 
 impl Power {
+    /// How far off a named target can be. 0 is no limit, as for an attack, which checks its own.
+    fn farthest(&self, resolution: &Resolution) -> i64 {
+        let is_own = self.range.kind == RangeKind::Own;
+        let size = resolution.targeting.area.as_ref().and_then(|it| it.radius_ft.or(it.length_ft));
+        match size.map(Int::get) {
+            _ if resolution.attack.is_some() => 0,
+            None if is_own => self.reach().max(CELL_FT),
+            Some(size) if is_own || self.reach() > 0 => self.reach() + size,
+            _ => self.reach(),
+        }
+    }
+
     /// Where its area lies, for a user who aims at `aim`.
     fn origin(&self, area: &Area, user: Cell, aim: Option<Cell>) -> Played<Cell> {
         let is_own = self.range.kind == RangeKind::Own;
@@ -93,7 +105,7 @@ impl Game {
         }
         if self.encounter.active {
             self.encounter.get(target)?;
-            let reach = if is_area || resolution.attack.is_some() { 0 } else { power.reach() };
+            let reach = power.farthest(resolution);
             return check_range(self.encounter.feet_between(by, target), reach);
         }
         match resolution.is_hostile() && target != by && !using.is_by_a_dm {

@@ -1,5 +1,7 @@
 //! The campaign's clock, and the rest of what belongs to no character.
 
+use std::collections::VecDeque;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +13,8 @@ use super::{
     words::words,
 };
 use crate::json::List;
+
+const DEALINGS_KEPT: usize = 200;
 
 /// Time is counted in ticks, which are rounds.
 pub const TICK_SECONDS: i64 = 6;
@@ -25,6 +29,9 @@ pub struct World {
     pub inventory: Inventory,
     pub notes: String,
     pub effects: List<WorldEffect, 200>,
+    /// The names of the latest gains and spendings.
+    #[serde(default)]
+    dealings: VecDeque<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -88,6 +95,15 @@ impl World {
             .map_err(|most| foul(format!("The world has at most {most} effects.")))
     }
 
+    /// A model that forgets what it has handed out would otherwise do so twice.
+    pub fn note_dealing(&mut self, kind: &str, name: &str) -> Played<()> {
+        let dealing = format!("{kind} {name}");
+        require!(!self.dealings.contains(&dealing), "There was a `{kind}` named `{name}` already.");
+        self.dealings.push_front(dealing);
+        self.dealings.truncate(DEALINGS_KEPT);
+        Ok(())
+    }
+
     pub fn pass(&mut self, ticks: i64) {
         self.elapsed_ticks = self.elapsed_ticks.saturating_add(ticks);
         self.effects.take_out(|effect| effect.duration.pass(ticks));
@@ -96,20 +112,14 @@ impl World {
 
 impl Game {
     /// Outside combat, where time passes for everyone alike.
-    pub fn pass_time(&mut self, ticks: i64) -> Played<()> {
+    pub fn pass_time(&mut self, ticks: i64) {
         self.world.pass(ticks);
-        for bearer in self.cast() {
-            self.end_effects(bearer, |effect| effect.duration.pass(ticks))?;
-        }
-        Ok(())
+        self.end_everyones_effects(|_, effect| effect.duration.pass(ticks));
     }
 
     /// Ends, for everyone, what lasted until this.
-    pub fn end_period(&mut self, period: Period) -> Played<()> {
+    pub fn end_period(&mut self, period: Period) {
         self.world.effects.retain(|effect| effect.duration.period != period);
-        for bearer in self.cast() {
-            self.end_effects(bearer, |effect| effect.duration.period == period)?;
-        }
-        Ok(())
+        self.end_everyones_effects(|_, effect| effect.duration.period == period);
     }
 }

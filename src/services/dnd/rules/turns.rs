@@ -1,9 +1,12 @@
 //! Whose turn it is, what a turn pays for, and the end of a fight.
 
+use std::collections::BTreeSet;
+
 use uuid::Uuid;
 
 use super::{
     check::Edge,
+    choices::Occasion,
     dying::DeathSave,
     effect::Period,
     encounter::{Combatant, Outcome, TurnBudget, TurnFlags},
@@ -58,10 +61,10 @@ impl Game {
         let mut saves = Vec::new();
         for _ in 0..self.encounter.everyone().count() + self.encounter.combatants.len() {
             if self.encounter.turn_index >= self.encounter.combatants.len() {
-                self.begin_round()?;
+                self.begin_round();
             }
             let id = self.encounter.current().ok_or_else(|| foul("No fight is under way."))?;
-            self.count_down(Some(id))?;
+            self.count_down(Some(id));
             if self.sheet(id)?.is_dying() && self.encounter.get(id)?.death_saves {
                 saves.push(self.death_save(id)?);
             }
@@ -75,32 +78,28 @@ impl Game {
         Ok(saves)
     }
 
-    fn begin_round(&mut self) -> Played<()> {
+    fn begin_round(&mut self) {
         self.world.pass(1);
-        self.count_down(None)?;
+        self.count_down(None);
         self.encounter.round += 1;
         self.encounter.turn_index = 0;
         self.admit_reinforcements();
-        Ok(())
     }
 
     /// An effect's round passes as the turn of its source begins, or else of its bearer. If neither
     /// fights, it passes with the round, which `None` stands for.
-    fn count_down(&mut self, turn: Option<Uuid>) -> Played<()> {
-        let fighters = Vec::from_iter(self.encounter.combatants.iter().map(|it| it.actor_id));
+    fn count_down(&mut self, turn: Option<Uuid>) {
+        let fighters = BTreeSet::from_iter(self.encounter.combatants.iter().map(|it| it.actor_id));
         let fighting = |id: Option<Uuid>| id.filter(|id| fighters.contains(id));
-        for bearer in self.cast() {
-            self.end_effects(bearer, |effect| {
-                let own = fighting(Some(bearer));
-                let is_due = match effect.duration.period {
-                    Period::TurnEnd => own.is_none() && turn.is_none(),
-                    Period::TurnStart => own == turn,
-                    _ => fighting(effect.source_actor_id).or(own) == turn,
-                };
-                is_due && effect.duration.pass(1)
-            })?;
-        }
-        Ok(())
+        self.end_everyones_effects(|bearer, effect| {
+            let own = fighting(Some(bearer));
+            let is_due = match effect.duration.period {
+                Period::TurnEnd => own.is_none() && turn.is_none(),
+                Period::TurnStart => own == turn,
+                _ => fighting(effect.source_actor_id).or(own) == turn,
+            };
+            is_due && effect.duration.pass(1)
+        });
     }
 
     fn renew(&mut self, id: Uuid) -> Played<()> {
@@ -124,8 +123,10 @@ impl Game {
     }
 
     pub fn end_fight(&mut self, outcome: Option<Outcome>) -> Played<()> {
+        // An offer that nobody took holds nothing back, or a player could keep the fight going.
+        self.encounter.pending.retain(|it| !matches!(it.occasion, Occasion::Opened { .. }));
         self.encounter.check_nothing_waits()?;
-        self.end_period(Period::Encounter)?;
+        self.end_period(Period::Encounter);
         self.encounter.readied.clear();
         (self.encounter.active, self.encounter.outcome) = (false, outcome);
         Ok(())

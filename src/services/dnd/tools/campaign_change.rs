@@ -18,6 +18,7 @@ use crate::{
         commit::Answer,
         rules::{
             casting::Using,
+            effect::Period,
             game::{Game, Played, require},
             impact::Used,
             inventory::{Item, Wallet},
@@ -48,7 +49,7 @@ pub struct CampaignChange {
 
 actions!(Action: Update ClockSet ClockAdvance PartyRest StableRecovery EffectAdd EffectRemove
     AdvancementConfigure ExperienceAward LootAcquire CurrencySpend ItemSpend ConsumableUse);
-actions!(Unit: Minute Round Hour Day);
+actions!(Unit: Minute Round Hour Day Encounter);
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -102,7 +103,7 @@ struct Payload {
     target_character_id: Option<Uuid>,
     /// If given, it must be the revision of `target_character_id`, or else of `character_id`.
     expected_character_revision: Option<Revision>,
-    /// Your own name for this change. It changes nothing.
+    /// Your own name for a gain or a spending. A name that was used lately is refused.
     #[serde(alias = "spend_id", alias = "use_id")]
     acquisition_id: Option<Id>,
     /// Why. It is kept in the answer.
@@ -282,8 +283,12 @@ impl CampaignChange {
             Unit::Minute => MINUTE,
             Unit::Hour => HOUR,
             Unit::Day => DAY,
+            Unit::Encounter => {
+                game.end_period(Period::Encounter);
+                0
+            }
         };
-        game.pass_time(ticks * count.unwrap_or_default().get())?;
+        game.pass_time(ticks * count.unwrap_or_default().get());
         let now = game.world.elapsed_ticks;
         require!(
             expected_elapsed_ticks.is_none_or(|it| it.get() == now),
@@ -295,6 +300,10 @@ impl CampaignChange {
     fn handle_goods(&self, game: &mut Game) -> Played<Option<Used>> {
         let (given, action) = (&self.payload, self.action);
         let item = || needed(given.item_id.as_deref(), action, "payload.item_id");
+        given
+            .acquisition_id
+            .iter()
+            .try_for_each(|it| game.world.note_dealing(action.into(), it))?;
         let goods = match given.character_id {
             Some(id) => &mut game.sheet_mut(id)?.inventory,
             None => &mut game.world.inventory,

@@ -12,10 +12,11 @@ use crate::{
     refusal::Refusal,
     services::dnd::{
         Dnd,
+        access::Seat,
         arguments::{Aim, IDEMPOTENCY_KEY, IDENTITY, Revision, Subject},
         campaign::AdvancementMode,
         character::{self, Character, Notes},
-        commit::{self, Answer},
+        commit::Answer,
         retries::check_revision,
         rules::{
             dying::DeathSave,
@@ -75,13 +76,13 @@ impl Tool for CharacterSheetReplace {
         let sheet = completed(Sheet::clone(&self.sheet), context.scope.seat()?, "sheet")?;
         character::save_sheet(context.db, id, &sheet)?;
         self.notes.iter().try_for_each(|notes| character::save_notes(context.db, id, notes))?;
-        commit::revise(context, &[id])?;
+        character::check_room(context.db, context.scope.seat()?.campaign.id)?;
         character::get(context.db, context.scope.seat()?, id)
     }
 }
 
 /// Changes one thing about a character, outside combat. Whoever controls it may `stand`,
-/// `knock_prone` and roll a `death_save`. The rest is for a DM.
+/// `knock_prone`, roll a `death_save`, and lower a pool with `resource_set`. The rest is for a DM.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CharacterStateChange {
@@ -143,22 +144,11 @@ pub enum Change {
     Damage(Box<Damage>),
     Healing(Healing),
     DeathSave(DeathSave),
+    Effect { effect_id: Id },
     Other {},
 }
 
 impl Tale for Change {}
-
-impl Manner {
-    pub fn stated(
-        critical: Option<bool>,
-        knock_out: Option<bool>,
-        melee: Option<bool>,
-    ) -> Played<Self> {
-        let knocks_out = knock_out == Some(true);
-        require!(!knocks_out || melee == Some(true), "`knock_out` needs `melee`.");
-        Ok(Self { critical: critical == Some(true), knocks_out })
-    }
-}
 
 impl Tool for CharacterStateChange {
     type Domain = Dnd;
@@ -197,11 +187,10 @@ impl Tool for CharacterStateChange {
         check_character_revision(context, id, self.expected_revision)?;
         let sources = self.payload.effect.iter().filter_map(|effect| effect.source_actor_id);
         let named = Vec::from_iter(sources.chain(self.payload.source_actor_id).chain([id]));
-        let earns_levels =
-            context.scope.seat()?.campaign.settings.advancement.mode == AdvancementMode::Xp;
+        let seat = context.scope.seat()?.clone();
         let answer = Table::set(context, &named)?.play(context, |game| {
             named.iter().try_for_each(|id| game.actor(*id).map(drop))?;
-            let result = self.apply(game, earns_levels)?;
+            let result = self.apply(game, &seat)?;
             game.settle(id).map(|()| Told { result })
         });
         Ok(answer?.showing(context, id)?.facade(self.action))
@@ -209,7 +198,9 @@ impl Tool for CharacterStateChange {
 }
 
 impl CharacterStateChange {
-    fn apply(&self, game: &mut Game, earns_levels: bool) -> Played<Change> {
+    fn apply(&self, game: &mut Game, seat: &Seat) -> Played<Change> {
+        let (is_by_a_dm, earns_levels) =
+            (seat.sees_all, seat.campaign.settings.advancement.mode == AdvancementMode::Xp);
         let (id, given, action) = (self.character_id, &self.payload, self.action);
         let value = || needed(given.value, action, "payload.value");
         match action {
@@ -227,7 +218,8 @@ impl CharacterStateChange {
                 let mut effect = needed(given.effect.clone(), action, "payload.effect")?;
                 effect.name_after(&effect.name.clone(), &effect.id.clone());
                 require!(!effect.id.is_empty(), "The effect needs an `id` or a `name`.");
-                game.add_effect(id, effect)?;
+                let effect_id = effect.id.clone();
+                return game.add_effect(id, effect).map(|()| Change::Effect { effect_id });
             }
             Action::EffectRemove => {
                 let effect = needed(given.effect_id.as_ref(), action, "payload.effect_id")?;
@@ -235,7 +227,7 @@ impl CharacterStateChange {
             }
             Action::ResourceSet => {
                 let key = needed(given.resource.as_ref(), action, "payload.resource")?;
-                set_resource(game.sheet_mut(id)?, key, value()?)?;
+                set_resource(game.sheet_mut(id)?, key, value()?, is_by_a_dm)?;
             }
             Action::ExhaustionSet => {
                 let invalid = |why| foul(format!("Invalid `payload.value`: {why}."));
@@ -261,7 +253,7 @@ impl CharacterStateChange {
     }
 }
 
-fn set_resource(sheet: &mut Sheet, key: &str, value: Amount) -> Played<()> {
+fn set_resource(sheet: &mut Sheet, key: &str, value: Amount, may_raise: bool) -> Played<()> {
     let Spellcasting { spell_slots, pact_magic, .. } = &mut sheet.spellcasting;
     let slots = key.strip_prefix("spell_slots.").and_then(|level| spell_slots.get_mut(level));
     let pact = pact_magic.as_mut().filter(|_| key == "pact_magic");
@@ -270,9 +262,13 @@ fn set_resource(sheet: &mut Sheet, key: &str, value: Amount) -> Played<()> {
     match sheet.resources.get_mut(key).or(slots).or(pact).or(uses) {
         Some(pool) => {
             require!(value <= pool.max, "`{key}` holds at most {}.", pool.max.get());
+            require!(may_raise || value <= pool.value, "Only a DM may raise `{key}`.");
             pool.value = value;
         }
-        None if key == "inspiration" => sheet.combat.inspiration = value.get() > 0,
+        None if key == "inspiration" => {
+            require!(may_raise || value.get() == 0, "Only a DM may raise `{key}`.");
+            sheet.combat.inspiration = value.get() > 0;
+        }
         None => return Err(foul(format!("The sheet has no resource `{key}`."))),
     }
     Ok(())

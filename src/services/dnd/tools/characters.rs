@@ -15,7 +15,7 @@ use crate::{
         arguments::{Aim, IDEMPOTENCY_KEY, IDENTITY, Subject},
         character::{self, Card, Character, CharacterType, Notes},
         paging::{Cursor, Limit, Query},
-        rules::sheet::Sheet,
+        rules::{check::are_distinct, sheet::Sheet},
         shapes::{Facade, QueryPayload, actions},
         table::is_out_of_sight,
     },
@@ -156,12 +156,13 @@ impl Tool for CharacterQuery {
     fn normalise(&mut self) -> Result<(), Refusal> {
         let Payload { character_id, character_ids, shared } = &mut self.payload;
         shared.gather(&self.query, self.limit, &self.cursor);
+        let ids = character_ids.as_deref().unwrap_or_default();
         let needs = match self.view {
             View::Get if character_id.is_none() => "`get` needs `payload.character_id`.".into(),
-            View::Batch
-                if !(1..=MOST_IN_A_BATCH).contains(&character_ids.as_ref().map_or(0, Vec::len)) =>
-            {
-                format!("`batch` needs 1 to {MOST_IN_A_BATCH} ids in `payload.character_ids`.")
+            View::Batch if !(1..=MOST_IN_A_BATCH).contains(&ids.len()) || !are_distinct(ids) => {
+                format!(
+                    "`batch` needs 1 to {MOST_IN_A_BATCH} different ids in `payload.character_ids`."
+                )
             }
             _ => return Ok(()),
         };

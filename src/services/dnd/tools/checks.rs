@@ -20,6 +20,7 @@ use crate::{
             game::foul,
             parts::Bonus,
             powers::Dc,
+            remarks::Remarks,
         },
         shapes::{actions, needed},
         sight::{Tale, Told},
@@ -96,6 +97,9 @@ struct Payload {
     roll_index: Option<Int<0, 1>>,
     /// For `reroll`: if given, it must be what that die showed.
     expected_original_roll: Option<Int<1, 20>>,
+    #[serde(flatten, skip_serializing)]
+    #[schemars(skip)]
+    _remarks: Remarks,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -108,7 +112,7 @@ pub enum Checked {
     },
     /// With `participants`, `success_count`, `required_successes` and `success`.
     Group(#[schemars(with = "Notes")] GroupCheck),
-    /// With `source`, `target`, `winner_actor_id` and `tie`.
+    /// With `source_check`, `target_check`, `winner_actor_id` and `tie`.
     Contest(#[schemars(with = "Notes")] Box<Contest>),
 }
 
@@ -122,8 +126,11 @@ impl Tale for Checked {
                     ..Verdict::of_check(check)
                 };
             }
-            Self::Group(group) => verdict.outcome.success = Some(group.success),
-            Self::Contest(_) => {}
+            Self::Group(group) => {
+                verdict.outcome.success = Some(group.success);
+                verdict.parties = group.participants.iter().map(|it| it.actor_id).collect();
+            }
+            Self::Contest(it) => verdict.parties = vec![it.source_actor_id, it.target_actor_id],
         }
         verdict
     }

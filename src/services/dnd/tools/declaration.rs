@@ -18,7 +18,7 @@ use crate::{
             grid::Cell,
             impact::Used,
             means::Payment,
-            odds::Circumstances,
+            odds::{Circumstances, Cover},
             parts::Id,
             powers::SpellLevel,
             ruling::Ruling,
@@ -41,10 +41,21 @@ pub struct Declaration {
     target_ids: Option<Targets>,
     /// On a grid, for an area: its centre, or the cell that a line or a cone points at.
     origin: Option<Cell>,
+    /// For a save: more targets, each with the cover that it has. Only a DM's cover counts.
+    target_contexts: Option<List<Sheltered, MOST_COMBATANTS>>,
     /// For an attack roll. Only a DM's counts.
     context: Option<Circumstances>,
     /// A DM's, in place of what the data says. It settles a `pending_ruling`.
     pub ruling: Option<Ruling>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Sheltered {
+    /// One target.
+    target_id: Uuid,
+    /// `total` keeps it out of an area.
+    cover: Option<Cover>,
 }
 
 /// Who does it, in answer to what, and at whom beside those declared.
@@ -62,9 +73,20 @@ impl Declaration {
         rule: impl FnOnce(&mut Game, &Using) -> Played<Used>,
     ) -> Result<Deed, Refusal> {
         let several = self.target_ids.as_deref().unwrap_or_default();
-        let targets = [self.target_id.as_slice(), several, &doer.targets].concat();
-        let using =
-            Using { targets, origin: self.origin, choice: doer.choice, ..Using::by(doer.actor) };
+        let sheltered = self.target_contexts.iter().flat_map(|all| all.iter());
+        let mut targets = [self.target_id.as_slice(), several, &doer.targets].concat();
+        let mut covers = Vec::new();
+        for Sheltered { target_id, cover } in sheltered {
+            targets.extend((!targets.contains(target_id)).then_some(target_id));
+            covers.extend(cover.map(|cover| (*target_id, cover)));
+        }
+        let using = Using {
+            targets,
+            covers,
+            origin: self.origin,
+            choice: doer.choice,
+            ..Using::by(doer.actor)
+        };
         play(context, using, self.context.as_ref(), self.ruling.as_ref(), rule)
     }
 }
@@ -84,7 +106,8 @@ pub fn play<'a>(
     let table = Table::for_actor(context, using.by, &named)?;
     let is_by_a_dm = context.scope.seat()?.sees_all;
     let circumstances = circumstances.filter(|_| is_by_a_dm);
-    let using = Using { circumstances, ruling, is_by_a_dm, ..using };
+    let mut using = Using { circumstances, ruling, is_by_a_dm, ..using };
+    using.covers.retain(|_| is_by_a_dm);
     table.play(context, |game| Ok(Told { result: rule(game, &using)? }))
 }
 

@@ -29,7 +29,7 @@ use crate::{
     },
 };
 
-const GUARDED: &[&str] = &[IDENTITY, BRANCH, CAMPAIGN_REVISION, IDEMPOTENCY_KEY];
+const OF_A_ROLL: &[&str] = &[IDENTITY, BRANCH, CAMPAIGN_REVISION, IDEMPOTENCY_KEY];
 
 #[derive(Serialize, JsonSchema)]
 pub struct Rolled<T> {
@@ -66,7 +66,7 @@ impl Tool for DiceRoll {
 
     const NAME: &str = "dnd_dice_roll";
     const HINTS: Hints = Hints::ADDS_ONCE;
-    const COMMON: &[&str] = GUARDED;
+    const COMMON: &[&str] = OF_A_ROLL;
 
     fn aim(&self) -> Aim {
         self.campaign_id.into()
@@ -113,7 +113,7 @@ impl Tool for DndCheck {
 
     const NAME: &str = "dnd_check";
     const HINTS: Hints = Hints::ADDS_ONCE;
-    const COMMON: &[&str] = GUARDED;
+    const COMMON: &[&str] = OF_A_ROLL;
 
     fn aim(&self) -> Aim {
         self.campaign_id.into()
@@ -159,7 +159,7 @@ impl Tool for AbilityRoll {
 
     const NAME: &str = "dnd_ability_roll";
     const HINTS: Hints = Hints::ADDS_ONCE;
-    const COMMON: &[&str] = GUARDED;
+    const COMMON: &[&str] = OF_A_ROLL;
 
     fn aim(&self) -> Aim {
         self.campaign_id.into()

@@ -23,6 +23,7 @@ use crate::{
             log,
         },
         retries::check_revision,
+        rules::remarks::Remarks,
         shapes::{actions, needed},
     },
     store::Db,
@@ -73,6 +74,9 @@ struct Payload {
     audience_scope: Option<Audience>,
     /// If given, it must be the campaign's current branch.
     branch_id: Option<Uuid>,
+    #[serde(flatten, skip_serializing)]
+    #[schemars(skip)]
+    _remarks: Remarks,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -125,7 +125,11 @@ impl CombatChoice {
             }
             Action::Resolve | Action::ResolveDefense => {
                 let picked = needed(given.selection.as_ref(), action, "payload.selection")?;
-                game.choose(by, choice()?, &picked.id, picked.cast_level.map(Int::get))
+                let used =
+                    game.choose(by, choice()?, &picked.id, picked.cast_level.map(Int::get))?;
+                // Or its player could open it again, and again.
+                game.encounter.readied.retain(|it| it.actor_id != by || !using.is_by_a_dm);
+                Ok(used)
             }
             Action::OnHitRuling => {
                 let is_dismissed = given.selection.as_ref().is_some_and(|it| &*it.id == DISMISS);

@@ -20,6 +20,7 @@ use crate::{
             grid::Cell,
             parts::{Id, Prose},
             powers::{Dc, SpellLevel},
+            remarks::Remarks,
             ruling::Ruling,
         },
         tools::declaration::{self, Declaration, Deed, Doer, Means},
@@ -174,6 +175,9 @@ struct Payload {
     interaction: Option<Prose>,
     /// A DM's word on what comes of it. It settles a `pending_ruling`.
     ruling: Option<Ruling>,
+    #[serde(flatten, skip_serializing)]
+    #[schemars(skip)]
+    _remarks: Remarks,
 }
 
 impl Tool for CombatCommonAction {

@@ -10,13 +10,12 @@ use crate::{
         Dnd,
         character::Notes,
         paging::{Paged, Window},
+        retries::KEPT_REVISIONS,
     },
     store::{FromRow, Json, Row, StoreError},
 };
 
 const COLUMNS: &str = "revision, tool, idempotency_key";
-/// Keys have no index, so a search by one looks only this far back.
-const SEARCHED_REVISIONS: i64 = 1000;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Transaction {
@@ -64,10 +63,9 @@ pub fn receipt(context: &mut Context<Dnd>, key: &str) -> Result<Transaction, Ref
          ORDER BY revision DESC LIMIT 1"
     );
     let found: Option<(Transaction, Json<Notes>)> =
-        context.db.row(&sql, &[&campaign.id, &(campaign.revision - SEARCHED_REVISIONS), &key])?;
+        context.db.row(&sql, &[&campaign.id, &(campaign.revision - KEPT_REVISIONS), &key])?;
     let (transaction, reply) = found.ok_or_else(|| {
-        Kind::NotFound
-            .because(format!("None of the last {SEARCHED_REVISIONS} revisions has that key."))
+        Kind::NotFound.because(format!("None of the last {KEPT_REVISIONS} revisions has that key."))
     })?;
     Ok(Transaction { response: Some(reply.0), ..transaction })
 }

@@ -22,6 +22,7 @@ use crate::{
             impact::{Impact, Save},
             parts::Prose,
             powers::Dc,
+            remarks::Remarks,
             words::{Ability, DamageType},
         },
         shapes::{Facade, actions, needed, only},
@@ -82,6 +83,9 @@ struct Payload {
     /// Why. It goes in the fight's log.
     #[serde(alias = "source_excerpt")]
     reason: Option<Prose>,
+    #[serde(flatten, skip_serializing)]
+    #[schemars(skip)]
+    _remarks: Remarks,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -162,6 +166,10 @@ impl CombatHpChange {
             targets.insert(0, self.target_id);
         }
         require!(are_distinct(&targets), "Name each of `target_ids` once.");
+        for &target in &targets {
+            game.encounter.get(target)?;
+            game.living(target)?;
+        }
         let [advantage, disadvantage] =
             [given.save_advantage, given.save_disadvantage].map(|it| it == Some(true));
         let save = Save {
@@ -174,10 +182,6 @@ impl CombatHpChange {
         let harm =
             Harm { damage: vec![(Expression::clone(dice), given.damage_type)], ..Harm::default() };
         let rolled = game.roll_damage(None, &harm);
-        let expose = |target| {
-            game.encounter.get(target)?;
-            game.expose(target, Some(&save), &rolled, &harm)
-        };
-        targets.into_iter().map(expose).collect()
+        targets.into_iter().map(|it| game.expose(it, Some(&save), &rolled, &harm)).collect()
     }
 }

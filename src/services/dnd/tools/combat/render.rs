@@ -36,6 +36,7 @@ pub struct Rendered {
     positioning_mode: &'static str,
     round: i64,
     current_actor_id: Option<Uuid>,
+    /// It stays 1 for a viewer who is not shown the terrain.
     map_revision: Option<i64>,
     audience_projection: Projection,
     width: u32,
@@ -79,7 +80,7 @@ pub fn render(
         positioning_mode: positioning_mode(map),
         round: fight.round,
         current_actor_id: current.map(|it| it.actor_id),
-        map_revision: map.filter(|map| sight.sees_terrain(map)).map(|map| map.map_revision),
+        map_revision: map.map(|map| if sight.sees_terrain(map) { map.map_revision } else { 1 }),
         audience_projection: projection,
         width: picture.width,
         height: picture.height,
