@@ -148,5 +148,5 @@ fn a_dm_replaces_a_whole_sheet_at_the_characters_revision() {
     replace(DM, 1, json!({ "edition": "2014" })).refused("edition");
     let new = replace(DM, 1, nimble).data();
     let (level, armor) = (&new["sheet"]["progression"]["level"], &new["derived"]["armor_class"]);
-    assert_eq!(json!([new["revision"], level, armor, table.revision()]), json!([2, 1, 12, 2]));
+    assert_eq!(json!([new["revision"], level, armor, table.revision()]), json!([2, 1, 12, 3]));
 }

@@ -140,14 +140,10 @@ fn neither_a_retry_nor_a_refused_call_changes_anything() {
 /// Each could commit by itself.
 fn race(fight: &Fight, calls: Vec<Call>) {
     let calls = Vec::from_iter(calls.into_iter().map(|call| fight.guarded(call)));
-    let revision = || match calls[0].2["character_id"].as_str() {
-        Some(id) => fight.card(DM, id)["revision"].as_i64().unwrap(),
-        None => fight.revision(),
-    };
-    let before = revision();
+    let before = fight.revision();
     let replies = at_once(calls.len(), |number| fight.send(&calls[number]));
     let lost = Vec::from_iter(replies.iter().filter(|reply| !reply.is_ok()));
-    assert_eq!((lost.len(), revision()), (calls.len() - 1, before + 1));
+    assert_eq!((lost.len(), fight.revision()), (calls.len() - 1, before + 1));
     lost.iter().for_each(|reply| assert_eq!(reply.tool_error(), ("stale_revision", true)));
 }
 
@@ -168,6 +164,7 @@ fn of_racing_writes_at_one_revision_exactly_one_wins() {
             Call(PLAYER, "character_action", merged(mend, json!({ "character_id": "@Aria" }))),
         ];
         race(&fight, (0..6).map(|_| dice.pick(&on_aria)).collect());
+        assert_eq!(fight.card(DM, "@Aria")["revision"], 2);
         race(&fight, [DM, PLAYER, BRAMS].repeat(2).into_iter().map(roll).collect());
         fight.play(Call(DM, "combat_start", start(&LURKER))).ok();
         for actor in ["@Aria", "@Bram"] {

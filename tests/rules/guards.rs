@@ -21,10 +21,7 @@ fn a_player_lowers_a_pool_and_only_a_dm_raises_it() {
     set(PLAYER, "luck", 2).refused("Only a DM");
     set(PLAYER, "inspiration", 1).refused("Only a DM");
     set(DM, "luck", 3).ok();
-    assert_eq!(
-        (scene.card("isa")["revision"].clone(), scene.table.revision()),
-        (json!(3), json!(3))
-    );
+    assert_eq!(scene.sheet("isa", "resources/luck/value"), json!([3]));
 }
 
 #[test]
@@ -104,4 +101,22 @@ fn loot_is_gained_once_and_its_charges_run_out() {
     wave("wand").ok();
     scene.pass("isa");
     wave("wand").refused("charges");
+}
+
+#[test]
+fn the_roll_of_an_attacker_who_stays_unseen_is_not_shown_to_its_target() {
+    let gateway = gateway();
+    let orc = merged(brute(), json!({ "combat": { "attacks_per_action": 2 } }));
+    let scene = Scene::new(&gateway, "2024", json!({ "isa": {}, "orc": orc }));
+    let sight = json!({ "actor_id": scene.ids["isa"], "can_view_private": true });
+    scene.table.grant_in("actor", DM, PLAYER, sight).ok();
+    let scene = scene.fight(json!({ "orc": {}, "isa": {} }));
+    let shown = || {
+        let id = scene.attack("orc", "isa", json!({})).data()["resolution_id"].clone();
+        let query = json!({ "campaign_id": scene.table.id, "resolution_id": id });
+        scene.send(PLAYER, "resolution_presentation", query)
+    };
+    shown().ok();
+    scene.rule("orc", json!({ "add_conditions": ["invisible"] }));
+    shown().refused("that you may see");
 }

@@ -130,3 +130,18 @@ fn what_the_data_leaves_open_writes_nothing_until_a_dm_rules() {
         assert_eq!((scene.hp("isa"), scene.waiting()), (json!(hp), Value::Null));
     }
 }
+
+#[test]
+fn a_dm_who_declines_a_readied_action_ends_it_and_no_other_choice_does() {
+    let gateway = gateway();
+    let scene = Scene::new(&gateway, "2024", json!({ "isa": brute(), "orc": {} }));
+    let scene = scene.fight(json!({ "isa": [1, 0], "orc": [0, 0] }));
+    scene.act("isa", "ready", json!({ "trigger": "It shouts." })).ok();
+    scene.pass("isa");
+    scene.walk("orc", 0, 3).ok();
+    scene.answer("isa", "decline").ok();
+    assert_eq!(each(&scene.status()["readied"], "actor_id"), [&*scene.ids["isa"]]);
+    scene.choice("isa", "open", json!({ "event": "It shouts." })).ok();
+    scene.answer("isa", "decline").ok();
+    assert_eq!(scene.status()["readied"], json!([]));
+}

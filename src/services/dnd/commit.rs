@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::{
     Dnd,
-    campaign::{Campaign, StreamReceipt},
+    campaign::StreamReceipt,
     character::{self, Character, Notes},
     resolutions::{Resolution, Verdict},
     retries,
@@ -95,12 +95,6 @@ pub struct Revision {
     idempotency_key: String,
     request_hash: String,
     reversible: bool,
-}
-
-impl Commit {
-    pub fn beside(campaign: &Campaign) -> Self {
-        Self { campaign_revision: campaign.revision, revisions: Vec::new(), roll: None }
-    }
 }
 
 impl Unruled {

@@ -13,6 +13,7 @@ use super::{
         attack::Attack,
         check::Check,
         dice::{D20, Throw},
+        encounter::{Combatant, Encounter},
     },
 };
 use crate::{
@@ -47,6 +48,7 @@ pub struct Verdict {
     /// One character's check, which inspiration can roll again.
     pub check: Option<(Uuid, Check)>,
     /// Those between whom it was rolled. Whoever may view one of them sees all that is kept of it.
+    #[serde(default)]
     pub parties: Vec<Uuid>,
 }
 
@@ -111,6 +113,15 @@ impl Verdict {
         let (kind, hit) = (Some(ATTACK.into()), (!attack.awaits_defence).then_some(attack.hit));
         let verdict = Self::of(&attack.d20, Outcome { kind, hit, ..Outcome::default() });
         Self { parties: vec![attack.attacker_id, attack.target_id], ..verdict }
+    }
+
+    /// A party who is still unseen afterwards is not named to the other.
+    pub fn among(mut self, fight: &Encounter) -> Self {
+        let mut parties = self.parties.iter().filter_map(|id| fight.find(*id));
+        if fight.active && parties.any(Combatant::is_unseen) {
+            self.parties.clear();
+        }
+        self
     }
 
     fn of(d20: &D20, outcome: Outcome) -> Self {

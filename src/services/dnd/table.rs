@@ -7,10 +7,9 @@ use uuid::Uuid;
 use super::{
     Dnd,
     access::Seat,
-    arguments::REVISION,
     campaign::Phase,
     character::{self, Card, CharacterType},
-    commit::{self, Answer, Commit, Committed, Unruled},
+    commit::{self, Answer, Committed, Unruled},
     rules::{
         encounter::{Encounter, absent},
         game::{Actor, Game, Played, Stop, unknown},
@@ -150,17 +149,10 @@ impl Table {
         };
         self.game.refresh_encounter();
         let changed = self.store(context)?;
-        // A change to characters alone moves their revisions, and not the campaign's.
-        let is_the_campaigns = context.call().spec.common.contains(&REVISION)
-            || !self.game.dice.throws.is_empty()
-            || self.game.world != self.world_before;
         let Game { encounter, dice, mut expired, actors, .. } = self.game;
         // Ids are random, so no order hangs on them.
         expired.sort_by_key(|(bearer, _)| actors.get(bearer).map(|actor| &actor.name));
-        let commit = match is_the_campaigns {
-            true => commit::roll(context, dice, tale.verdict(), &changed)?,
-            false => Commit::beside(&context.scope.seat()?.campaign),
-        };
+        let commit = commit::roll(context, dice, tale.verdict().among(&encounter), &changed)?;
         let sight = Sight::of(context.scope.seat()?);
         tale.cut_for(&sight, &encounter);
         let expired = expired.into_iter().filter(|(bearer, _)| sight.knows(*bearer));

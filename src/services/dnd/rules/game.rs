@@ -45,7 +45,7 @@ impl Actor {
     pub fn has_grown(&self) -> bool {
         let (effects, items) = (&self.sheet.effects, &self.sheet.inventory.items);
         self.before.as_ref().is_some_and(|before| {
-            effects.iter().any(|effect| !before.effects.contains(effect))
+            effects.iter().any(|new| before.effects.iter().all(|old| old.id != new.id))
                 || items.len() > before.inventory.items.len()
         })
     }

@@ -16,7 +16,7 @@ use crate::{
         arguments::{Aim, IDEMPOTENCY_KEY, IDENTITY, Revision, Subject},
         campaign::AdvancementMode,
         character::{self, Character, Notes},
-        commit::Answer,
+        commit::{self, Answer},
         retries::check_revision,
         rules::{
             dying::DeathSave,
@@ -77,6 +77,7 @@ impl Tool for CharacterSheetReplace {
         character::save_sheet(context.db, id, &sheet)?;
         self.notes.iter().try_for_each(|notes| character::save_notes(context.db, id, notes))?;
         character::check_room(context.db, context.scope.seat()?.campaign.id)?;
+        commit::revise(context, &[id])?;
         character::get(context.db, context.scope.seat()?, id)
     }
 }

@@ -125,10 +125,14 @@ impl CombatChoice {
             }
             Action::Resolve | Action::ResolveDefense => {
                 let picked = needed(given.selection.as_ref(), action, "payload.selection")?;
+                let was_opened =
+                    matches!(game.encounter.choice(by, choice()?)?, Occasion::Opened { .. });
                 let used =
                     game.choose(by, choice()?, &picked.id, picked.cast_level.map(Int::get))?;
-                // Or its player could open it again, and again.
-                game.encounter.readied.retain(|it| it.actor_id != by || !using.is_by_a_dm);
+                if was_opened && using.is_by_a_dm {
+                    // Or its player could open it again, and again.
+                    game.encounter.readied.retain(|it| it.actor_id != by);
+                }
                 Ok(used)
             }
             Action::OnHitRuling => {
