@@ -1,6 +1,6 @@
-//! Files that people save.
+//! Files that people save, and the folders that the gateway makes.
 
-use std::{fs, path::Path};
+use std::{fs, os::unix::fs::DirBuilderExt, path::Path};
 
 use anyhow::{Context, ensure};
 
@@ -10,4 +10,10 @@ pub fn read_text(path: &Path) -> anyhow::Result<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!malformed, "{} is not UTF-8 text. Save it as UTF-8", path.display());
     Ok(text.into_owned())
+}
+
+/// Makes the folder, and those above it, for their owner alone.
+pub fn make_private_folder(path: &Path) -> anyhow::Result<()> {
+    let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
+    made.with_context(|| format!("cannot make {}", path.display()))
 }

@@ -12,8 +12,9 @@
 //! | [`audit`], [`identity`] | The record; credentials, tenants and Hosts |
 //! | [`policy`] | Rules in, decision out |
 //! | [`store`] | Connections, transactions and migrations |
+//! | [`telemetry`] | Logs, metrics and traces |
 //! | [`mcp`] | The wire |
-//! | [`json`], [`keyring`], [`outbound`], [`refusal`], [`files`], [`clock`] | What all of them use |
+//! | [`json`], [`keyring`], [`outbound`], [`tls`], [`refusal`], [`files`], [`clock`] | What all of them use |
 
 // A whole stack is one future, which is deeper than the default.
 #![recursion_limit = "256"]
@@ -34,3 +35,5 @@ pub mod refusal;
 pub mod server;
 pub mod services;
 pub mod store;
+pub mod telemetry;
+pub mod tls;

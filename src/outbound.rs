@@ -6,12 +6,12 @@
 use std::{
     path::Path,
     pin::Pin,
-    sync::{Arc, LazyLock},
+    sync::Arc,
     task::{Context, Poll, Waker, ready},
     time::{Duration, Instant},
 };
 
-use anyhow::{Context as _, anyhow, ensure};
+use anyhow::anyhow;
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Uri, header::HOST};
 use http_body_util::Full;
@@ -22,22 +22,14 @@ use hyper::{
 use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
 use hyper_util::{client::legacy::connect::HttpConnector, rt::TokioIo};
 use parking_lot::Mutex;
-use rustls::{
-    ClientConfig, RootCertStore,
-    pki_types::{CertificateDer, pem::PemObject},
-};
 use tokio::net::TcpStream;
 use tower::ServiceExt;
+
+use crate::tls;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Less than the 5 s after which Node and uvicorn close one, so that no request meets that close.
 const IDLE: Duration = Duration::from_secs(4);
-
-static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    Arc::new(roots)
-});
 
 /// An `http` or `https` URL with a host, and no password in it.
 #[derive(Clone, PartialEq, serde::Deserialize)]
@@ -58,14 +50,21 @@ impl TryFrom<String> for Url {
     }
 }
 
+impl std::str::FromStr for Url {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.to_owned().try_into()
+    }
+}
+
 impl Url {
     pub fn is_secure(&self) -> bool {
         self.0.scheme_str() == Some("https")
     }
 
     pub fn is_loopback(&self) -> bool {
-        let host = self.0.host().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+        tls::is_loopback(self.0.host().unwrap_or_default())
     }
 
     pub fn authority(&self) -> &str {
@@ -113,18 +112,7 @@ pub struct Body {
 impl Pool {
     /// Trusts the certificates in `ca_file`, or else the system's.
     pub fn new(url: &Url, ca_file: Option<&Path>, body_bytes: usize) -> anyhow::Result<Arc<Self>> {
-        let roots = match ca_file {
-            Some(file) => read_roots(file).with_context(|| file.display().to_string())?,
-            None if url.is_secure() => SYSTEM_ROOTS.clone(),
-            None => Arc::new(RootCertStore::empty()),
-        };
-        let tls = ClientConfig::builder_with_provider(
-            rustls::crypto::aws_lc_rs::default_provider().into(),
-        );
-        let tls = tls
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
+        let tls = tls::client(ca_file, url.is_secure())?;
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
@@ -229,13 +217,4 @@ impl hyper::body::Body for Body {
         }
         Poll::Ready(frame.map(Ok))
     }
-}
-
-fn read_roots(file: &Path) -> anyhow::Result<Arc<RootCertStore>> {
-    let mut roots = RootCertStore::empty();
-    for certificate in CertificateDer::pem_file_iter(file)? {
-        roots.add(certificate?)?;
-    }
-    ensure!(!roots.is_empty(), "it holds no PEM certificate");
-    Ok(Arc::new(roots))
 }

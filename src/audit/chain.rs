@@ -3,11 +3,13 @@
 //! Links are keyed, so someone who holds only the database cannot rewrite a record and all that
 //! follow it. Checkpoints are signed, so they cannot cut either end.
 
+use std::slice;
+
 use super::Record;
 use crate::{
     clock::Time,
     identity::Tenant,
-    keyring::{Digest, KeyRing},
+    keyring::{Digest, Generation, KeyRing, PublicKey},
     store::{Db, FromRow, Row, StoreError, ToParam},
 };
 
@@ -46,11 +48,11 @@ impl FromRow for Stored {
 }
 
 impl Place {
-    pub fn after(self, ring: &KeyRing, tenant: &Tenant, record: &Record) -> Self {
+    pub fn after(self, keys: &Generation, tenant: &Tenant, record: &Record) -> Self {
         let seq = self.seq.saturating_add(1);
         let (number, at) = (seq.to_be_bytes(), record.at.0.to_be_bytes());
         let parts = [tenant.as_bytes(), &self.link, &number, &at, record.json.as_bytes()];
-        Self { seq, link: ring.records.digest("audit link", &parts) }
+        Self { seq, link: keys.records.digest("audit link", &parts) }
     }
 
     /// The text that a checkpoint signs.
@@ -81,8 +83,9 @@ pub fn append(
     let Some(mut place) = end(db, tenant)? else {
         return Ok(());
     };
+    let keys = ring.in_force();
     let step = |record| {
-        place = place.after(ring, tenant, record);
+        place = place.after(&keys, tenant, record);
         place
     };
     let places: Vec<_> = records.iter().map(step).collect();
@@ -102,6 +105,21 @@ pub fn checkpoint(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<(), St
     }
 }
 
+/// Signs anew those checkpoints that `before` signed.
+pub fn sign_again(
+    db: &mut Db,
+    ring: &KeyRing,
+    tenant: &Tenant,
+    before: &PublicKey,
+) -> Result<(), StoreError> {
+    for edge in [Edge::Floor, Edge::Head] {
+        if let Some(place) = signed_by(db, slice::from_ref(before), tenant, edge)? {
+            sign(db, ring, tenant, edge, place)?;
+        }
+    }
+    Ok(())
+}
+
 /// Up to `most` records that follow `after`, oldest first.
 pub fn read(
     db: &mut Db,
@@ -116,9 +134,19 @@ pub fn read(
     )
 }
 
+/// The end of the chain, by which [`holds`] can later tell whether this transaction committed.
+pub(super) fn mark(db: &mut Db, tenant: &Tenant) -> Result<Place, StoreError> {
+    Ok(end(db, tenant)?.unwrap_or_default())
+}
+
+pub(super) fn holds(db: &mut Db, tenant: &Tenant, place: Place) -> Result<bool, StoreError> {
+    let sql = "SELECT COUNT(*) FROM audit_records WHERE tenant = ?1 AND seq = ?2 AND link = ?3";
+    Ok(db.number(sql, &[tenant, &place.seq, &place.link])? > 0)
+}
+
 /// The number of the newest record.
 pub fn newest(db: &mut Db, tenant: &Tenant) -> Result<i64, StoreError> {
-    Ok(end(db, tenant)?.unwrap_or_default().seq)
+    Ok(mark(db, tenant)?.seq)
 }
 
 /// If the tail was cut, the head checkpoint is further on than the last record. Going on from
@@ -142,9 +170,18 @@ pub(super) fn signed(
     tenant: &Tenant,
     edge: Edge,
 ) -> Result<Option<Place>, StoreError> {
+    signed_by(db, &ring.public_keys().keys, tenant, edge)
+}
+
+fn signed_by(
+    db: &mut Db,
+    keys: &[PublicKey],
+    tenant: &Tenant,
+    edge: Edge,
+) -> Result<Option<Place>, StoreError> {
     let sql = "SELECT seq, link, signature FROM audit_checkpoints WHERE tenant = ?1 AND edge = ?2";
     let genuine = |(place, signature): &(Place, String)| {
-        ring.public_key().verifies(place.statement(tenant, edge).as_bytes(), signature)
+        keys.iter().any(|key| key.verifies(place.statement(tenant, edge).as_bytes(), signature))
     };
     Ok(db.row(sql, &[tenant, &edge.as_ref()])?.filter(genuine).map(|(place, _)| place))
 }
@@ -156,7 +193,7 @@ pub(super) fn sign(
     edge: Edge,
     place: Place,
 ) -> Result<(), StoreError> {
-    let signature = ring.sign(place.statement(tenant, edge).as_bytes());
+    let signature = ring.in_force().sign(place.statement(tenant, edge).as_bytes());
     db.execute(
         "INSERT INTO audit_checkpoints (tenant, edge, seq, link, signature)
          VALUES (?1, ?2, ?3, ?4, ?5)

@@ -5,10 +5,10 @@ mod record;
 mod trail;
 mod verify;
 
-pub use chain::{append, begin, checkpoint, newest, read};
+pub use chain::{Stored, append, begin, checkpoint, newest, read, sign_again};
 pub use record::{Delegated, Entry, Outcome, Record};
 pub use trail::{Flood, Trail};
-pub use verify::{Damage, Report, Retention, is_due, prune, verify};
+pub use verify::{Damage, Report, Retention, check_edges, is_due, prune, verify};
 
 use crate::store::Migrations;
 

@@ -7,13 +7,16 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use uuid::Uuid;
 
-use super::{Entry, Outcome, Record, chain};
+use super::{
+    Entry, Outcome, Record,
+    chain::{self, Place},
+};
 use crate::{
     clock::Time,
     identity::Tenant,
     keyring::KeyRing,
     refusal::{Kind, Refusal},
-    store::{Store, StoreError},
+    store::{Db, Store, StoreError},
 };
 
 const PERIOD: Duration = Duration::from_millis(250);
@@ -40,10 +43,17 @@ pub struct Trail {
     allowance: DefaultKeyedRateLimiter<(Tenant, Option<Uuid>)>,
     group_is_full: Notify,
     /// Holds what a failed attempt left, so that it goes first next time.
-    storing: tokio::sync::Mutex<Arc<Records>>,
+    storing: tokio::sync::Mutex<Arc<Batch>>,
 }
 
 type Records = HashMap<Tenant, Vec<Record>>;
+
+#[derive(Default)]
+struct Batch {
+    records: Records,
+    /// Where the last attempt ended one chain. It may have committed, and its answer been lost.
+    tried: Mutex<Option<(Tenant, Place)>>,
+}
 
 #[derive(Default)]
 struct Waiting {
@@ -66,16 +76,21 @@ impl Trail {
         tokio::spawn(async move {
             while let Some(trail) = weak.upgrade() {
                 tokio::time::timeout(PERIOD, trail.group_is_full.notified()).await.ok();
-                if let Err(error) = trail.flush().await {
-                    tracing::error!(%error, "audit records cannot be stored yet");
+                match trail.flush().await {
+                    Ok(()) | Err(StoreError::Away(_)) => {}
+                    Err(error) => tracing::error!(%error, "audit records cannot be stored yet"),
                 }
             }
         });
         trail
     }
 
+    pub fn waiting(&self) -> usize {
+        self.waiting.lock().total
+    }
+
     pub fn check_room(&self) -> Result<(), Refusal> {
-        if self.waiting.lock().total < MOST_WAITING {
+        if self.waiting() < MOST_WAITING {
             return Ok(());
         }
         let message =
@@ -113,7 +128,7 @@ impl Trail {
     pub async fn flush(&self) -> Result<(), StoreError> {
         let mut storing = self.storing.lock().await;
         self.store_all(&storing).await?;
-        *storing = Arc::new(self.take_waiting());
+        *storing = Arc::new(Batch { records: self.take_waiting(), ..Batch::default() });
         self.store_all(&storing).await?;
         *storing = Arc::default();
         Ok(())
@@ -130,17 +145,30 @@ impl Trail {
         records
     }
 
-    async fn store_all(&self, records: &Arc<Records>) -> Result<(), StoreError> {
-        if records.is_empty() {
+    async fn store_all(&self, batch: &Arc<Batch>) -> Result<(), StoreError> {
+        if batch.records.is_empty() {
             return Ok(());
         }
-        let (records, ring) = (records.clone(), self.ring.clone());
-        let stored = self.store.write(move |db| {
-            records.iter().try_for_each(|(tenant, records)| {
-                chain::append(db, &ring, tenant, records)?;
-                chain::checkpoint(db, &ring, tenant)
-            })
-        });
-        stored.await
+        let (batch, ring) = (batch.clone(), self.ring.clone());
+        self.store.write(move |db| batch.store(db, &ring)).await
+    }
+}
+
+impl Batch {
+    fn store(&self, db: &mut Db, ring: &KeyRing) -> Result<(), StoreError> {
+        let mut tried = self.tried.lock();
+        if let Some((tenant, end)) = &*tried
+            && chain::holds(db, tenant, *end)?
+        {
+            return Ok(());
+        }
+        for (tenant, records) in &self.records {
+            chain::append(db, ring, tenant, records)?;
+            chain::checkpoint(db, ring, tenant)?;
+        }
+        if let Some((tenant, _)) = self.records.iter().find(|(_, records)| !records.is_empty()) {
+            *tried = Some((tenant.clone(), chain::mark(db, tenant)?));
+        }
+        Ok(())
     }
 }

@@ -60,11 +60,11 @@ pub fn verify(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<Report, Da
     {
         return Err(Damage::Altered(stray.seq));
     }
-    let mut place = floor;
+    let (mut place, mut generation) = (floor, 1);
     loop {
         let page = chain::read(db, tenant, place.seq, PAGE)?;
         for stored in &page {
-            place = follow(ring, tenant, place, stored)?;
+            place = follow(ring, &mut generation, tenant, place, stored)?;
             if place.seq == head.seq && place != head {
                 return Err(Damage::Altered(place.seq));
             }
@@ -103,12 +103,17 @@ pub fn prune(
     now: Time,
 ) -> Result<bool, Damage> {
     let (floor, head) = edges(db, ring, tenant)?;
+    let mut generation = 1;
     let place = (chain::read(db, tenant, floor.seq, PAGE)?.iter())
         .take_while(|stored| stored.seq <= head.seq && keep.has_run_out(stored, head.seq, now))
-        .try_fold(floor, |place, stored| follow(ring, tenant, place, stored))?;
+        .try_fold(floor, |place, stored| follow(ring, &mut generation, tenant, place, stored))?;
     db.execute("DELETE FROM audit_records WHERE tenant = ?1 AND seq <= ?2", &[tenant, &place.seq])?;
     chain::sign(db, ring, tenant, Edge::Floor, place)?;
     Ok(place.seq - floor.seq == PAGE)
+}
+
+pub fn check_edges(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<(), Damage> {
+    edges(db, ring, tenant).map(drop)
 }
 
 fn edges(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<(Place, Place), Damage> {
@@ -117,10 +122,21 @@ fn edges(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<(Place, Place),
     Ok((floor, head))
 }
 
-fn follow(ring: &KeyRing, tenant: &Tenant, place: Place, stored: &Stored) -> Result<Place, Damage> {
-    match place.after(ring, tenant, &stored.record) {
-        next if next.seq != stored.seq => Err(Damage::Gap(next.seq, stored.seq - 1)),
-        next if stored.link != next.link => Err(Damage::Altered(next.seq)),
-        next => Ok(next),
+/// No link is of an earlier `generation` of keys than the one before it, so a key that has leaked
+/// cannot add to the chain once it is replaced.
+fn follow(
+    ring: &KeyRing,
+    generation: &mut usize,
+    tenant: &Tenant,
+    place: Place,
+    stored: &Stored,
+) -> Result<Place, Damage> {
+    while let Some(keys) = ring.generation(*generation) {
+        match place.after(&keys, tenant, &stored.record) {
+            next if next.seq != stored.seq => return Err(Damage::Gap(next.seq, stored.seq - 1)),
+            next if stored.link == next.link => return Ok(next),
+            _ => *generation += 1,
+        }
     }
+    Err(Damage::Altered(stored.seq))
 }

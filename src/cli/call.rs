@@ -6,13 +6,14 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::Context as _;
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
-use http::{HeaderMap, HeaderName};
-use http_body_util::BodyExt;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Context, hosts, interruptible, output};
+use super::{
+    Context, hosts, interruptible, output,
+    remote::{self, Message, Remote},
+};
 use crate::{
     clock::Time,
     gate::{Arrival, Endpoint},
@@ -21,10 +22,10 @@ use crate::{
         envelope::{Draft, Purpose, campaign_in, revision_in},
         hosts::Secret,
     },
-    json::{self, Bounds, Raw},
+    json::{self, Bounds},
     keyring::{DigestKey, new_secret},
-    mcp::{self, Mirrors, Trace, Version, meta},
-    outbound::{Pool, Url},
+    mcp::{self, Trace},
+    outbound::Url,
     server::{Duty, Gateway, environment_secret},
     services::worlds,
 };
@@ -62,8 +63,11 @@ pub struct Call {
     #[arg(long, requires = "requester", value_name = "ID")]
     character: Option<String>,
     /// Send the call to this MCP endpoint [default: answer it from the home, with no server]
-    #[arg(long, value_parser = |text: &str| Url::try_from(text.to_owned()))]
+    #[arg(long)]
     url: Option<Url>,
+    /// Trust these certificates for --url [default: the system's]
+    #[arg(long, requires = "url", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
     /// Save the result's image in this file
     #[arg(long, value_name = "FILE")]
     image: Option<PathBuf>,
@@ -82,15 +86,19 @@ impl Call {
             }
             None => None,
         };
-        let (body, presented) = (self.body(envelope)?, self.presented());
+        let arguments = serde_json::from_str(&self.arguments)?;
+        let (message, presented) =
+            (Message::call(&self.tool, arguments, envelope)?, self.presented());
         let reply = match &self.url {
-            Some(url) => self.post(url, &presented, body).await?,
+            Some(url) => {
+                Remote::new(url, self.ca_file.as_deref(), presented)?.send(message).await?
+            }
             None => {
                 self.answer_here(
                     gateway,
                     &endpoint,
                     Arrival::local(context.tenant, presented),
-                    &body,
+                    &message.body,
                 )
                 .await?
             }
@@ -145,15 +153,6 @@ impl Call {
         key.context("there is no Host secret to sign with. See `loregate host add`")
     }
 
-    fn body(&self, envelope: Option<Value>) -> anyhow::Result<String> {
-        let meta = json!({
-            meta::VERSION: Version::Modern, meta::CAPABILITIES: {}, meta::ENVELOPE: envelope,
-        });
-        let (name, arguments) = (json!(self.tool), serde_json::from_str::<Raw>(&self.arguments)?);
-        let params = format!(r#"{{"name":{name},"arguments":{arguments},"_meta":{meta}}}"#);
-        Ok(format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}"#))
-    }
-
     async fn answer_here(
         &self,
         gateway: Gateway,
@@ -172,52 +171,12 @@ impl Call {
         gateway.stop().await?;
         Ok(answer?.body.map(|reply| reply.json).unwrap_or_default())
     }
-
-    async fn post(
-        &self,
-        url: &Url,
-        presented: &Presented,
-        body: String,
-    ) -> anyhow::Result<Vec<u8>> {
-        let (name, bearer) = (
-            Mirrors::encode(&self.tool),
-            presented.bearer.as_ref().map(|it| format!("Bearer {it}")),
-        );
-        let mut headers = HeaderMap::new();
-        for (name, value) in [
-            ("content-type", Some("application/json")),
-            ("accept", Some("application/json")),
-            (Mirrors::VERSION, Some(Version::Modern.as_str())),
-            (Mirrors::METHOD, Some(mcp::Method::CallTool.as_str())),
-            (Mirrors::NAME, Some(&name)),
-            ("api-key", presented.key.as_deref()),
-            ("api-pin", presented.pin.as_deref()),
-            ("authorization", bearer.as_deref()),
-        ] {
-            let value =
-                value.map(str::parse).transpose().with_context(|| format!("cannot send {name}"))?;
-            headers.extend(value.map(|value| (HeaderName::from_static(name), value)));
-        }
-        let response = Pool::new(url, None, usize::MAX)?
-            .send(http::Method::POST, headers, body.into())
-            .await?;
-        Ok(response.collect().await?.to_bytes().into())
-    }
 }
 
 /// Prints the result's data or, as JSON, the whole result with its receipt.
 fn print(reply: &Value, whole: bool) -> anyhow::Result<()> {
-    let text =
-        |at| reply.pointer(at).and_then(Value::as_str).unwrap_or("the answer has no message");
-    let Some(result) = reply.get("result") else { bail!("{}", text("/error/message")) };
-    if whole {
-        output::line(result)?;
-    }
-    ensure!(
-        result.get("isError") != Some(&Value::Bool(true)),
-        "{}",
-        text("/result/content/0/text")
-    );
+    reply.get("result").filter(|_| whole).into_iter().try_for_each(output::line)?;
+    let result = remote::result(reply)?;
     let blocks = result.get("content").and_then(Value::as_array).into_iter().flatten();
     let shown = match (
         result.get("structuredContent"),

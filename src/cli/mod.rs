@@ -2,15 +2,21 @@
 
 mod accounts;
 mod audit;
+mod backup;
 mod call;
+mod canary;
+mod doctor;
 mod hosts;
+mod keyring;
 mod keys;
 mod members;
 mod output;
 mod policy;
 mod receipt;
+mod remote;
 mod roles;
 mod serve;
+mod tasks;
 mod tenants;
 mod tools;
 mod transfer;
@@ -18,19 +24,19 @@ mod upstreams;
 mod worlds;
 
 use std::{
-    io::{self, IsTerminal},
+    io::{self, Write},
     path::PathBuf,
     process::ExitCode,
 };
 
 use anyhow::Context as _;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use output::Output;
-use tracing_subscriber::EnvFilter;
 
 use crate::{
     identity::Tenant,
-    server::{Gateway, Home, stop_signal},
+    server::{Gateway, Home, Opening, stop_signal},
+    telemetry::logs,
 };
 
 /// An authorization and delegation gateway in front of MCP handlers.
@@ -58,6 +64,10 @@ struct Common {
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
+    /// The form of the log, on standard error
+    #[arg(long, global = true, env = "LOREGATE_LOG_FORMAT", value_name = "FORMAT")]
+    #[arg(value_enum, default_value_t, ignore_case = true)]
+    log_format: logs::Format,
 }
 
 #[derive(Subcommand)]
@@ -100,12 +110,29 @@ enum Command {
     /// Draft, check, test and read policy files
     #[command(subcommand)]
     Policy(policy::Command),
-    /// Read and verify the audit trail
+    /// Read, export and verify the audit trail
     #[command(subcommand)]
     Audit(audit::Command),
     /// Check a signed receipt
     #[command(subcommand)]
     Receipt(receipt::Command),
+    /// Check the home, the database, the replicas and the upstreams
+    Doctor,
+    /// Try discovery, a listing, a read and an idempotent write at a running gateway
+    Canary(canary::Canary),
+    /// Copy the database, the files, the settings and the key ring to a new folder
+    Backup(backup::Backup),
+    /// Go back to a backup, or set a new home up from one
+    Restore(backup::Restore),
+    /// Move the home's SQLite database to the PostgreSQL one that --database-url names
+    Move,
+    /// Rotate the gateway's own keys
+    #[command(subcommand)]
+    Keyring(keyring::Command),
+    /// Count the tasks that are at work, or wait for them
+    Tasks(tasks::Tasks),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// What every command is run with.
@@ -120,11 +147,8 @@ struct Context {
 impl Cli {
     pub fn run(self) -> ExitCode {
         let serves = matches!(self.command, Command::Serve(_));
-        let filter = EnvFilter::try_from_env("LOREGATE_LOG");
-        let filter =
-            filter.unwrap_or_else(|_| EnvFilter::new(if serves { "info" } else { "warn" }));
-        let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-        logs.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).init();
+        let log_format = self.common.log_format;
+        logs::start(log_format, if serves { "info" } else { "warn" });
 
         let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
             let outcome = runtime.block_on(self.dispatch());
@@ -134,7 +158,10 @@ impl Cli {
         });
         match outcome {
             Err(error) if !output::is_closed_pipe(&error) => {
-                output::note(format_args!("error: {error:#}"));
+                match log_format {
+                    logs::Format::Text => output::note(format_args!("error: {error:#}")),
+                    logs::Format::Json => tracing::error!("{error:#}"),
+                }
                 ExitCode::FAILURE
             }
             _ => ExitCode::SUCCESS,
@@ -145,7 +172,7 @@ impl Cli {
         let Self { command, common } = self;
         let context = || common.open();
         match command {
-            Command::Serve(command) => command.run(context().await?).await,
+            Command::Serve(command) => command.run(common.open_for(Opening::Serving).await?).await,
             Command::Stdio(command) => command.run(context().await?).await,
             Command::Call(command) => command.run(context().await?).await,
             Command::Tools(command) => command.run(context().await?).await,
@@ -161,6 +188,18 @@ impl Cli {
             Command::Policy(command) => command.run(context().await?).await,
             Command::Audit(command) => command.run(context().await?).await,
             Command::Receipt(command) => command.run(&common).await,
+            Command::Doctor => doctor::run(&common).await,
+            Command::Canary(command) => command.run(common.out()).await,
+            Command::Backup(command) => command.run(&common).await,
+            Command::Restore(command) => command.run(&common).await,
+            Command::Move => backup::relocate(&common).await,
+            Command::Keyring(command) => command.run(&common).await,
+            Command::Tasks(command) => command.run(context().await?).await,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "loregate", &mut script);
+                Ok(io::stdout().write_all(&script)?)
+            }
         }
     }
 }
@@ -189,14 +228,31 @@ async fn interruptible<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyh
 
 impl Common {
     async fn open(&self) -> anyhow::Result<Context> {
-        let path = self.home.clone().or_else(|| Some(dirs::data_dir()?.join("loregate")));
-        let path = path.context("this platform has no data folder. Name one with --home")?;
+        self.open_for(Opening::Command).await
+    }
+
+    async fn open_for(&self, opening: Opening) -> anyhow::Result<Context> {
         Ok(Context {
-            home: Home::open(&path, self.database_url.as_deref()).await?,
+            home: Home::open_for(opening, &self.home()?, self.database_url.as_deref()).await?,
             tenant: self.tenant.clone().unwrap_or_else(Tenant::default_tenant),
             names_tenant: self.tenant.is_some(),
-            out: Output { json: self.json },
+            out: self.out(),
         })
+    }
+
+    fn home(&self) -> anyhow::Result<PathBuf> {
+        let path = self.home.clone().or_else(|| Some(dirs::data_dir()?.join("loregate")));
+        path.context("this platform has no data folder. Name one with --home")
+    }
+
+    fn out(&self) -> Output {
+        Output { json: self.json }
+    }
+
+    /// For a command that changes all tenants, where one who names a tenant would expect less.
+    fn refuse_a_tenant(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(self.tenant.is_none(), "this covers every tenant, so it takes no --tenant");
+        Ok(())
     }
 }
 

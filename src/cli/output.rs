@@ -54,6 +54,12 @@ pub fn line(text: impl Display) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout(), "{}", printable(&text.to_string()))?)
 }
 
+/// Many lines, in one write.
+pub fn lines(all: impl Iterator<Item = String>) -> anyhow::Result<()> {
+    let text = String::from_iter(all.map(|line| printable(&line) + "\n"));
+    Ok(io::stdout().write_all(text.as_bytes())?)
+}
+
 /// For the person, on standard error, where it does not disturb a script.
 pub fn note(text: impl Display) {
     for line in text.to_string().lines() {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Context as _;
 use serde_json::{Map, Value, json};
 
-use super::{Common, Output};
-use crate::{files::read_text, gate::receipt, keyring::PublicKeys};
+use super::Common;
+use crate::{files::read_text, gate::receipt};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -14,7 +14,7 @@ pub enum Command {
     Verify {
         /// A receipt, a tool result or a JSON-RPC response
         file: PathBuf,
-        /// A saved copy of /.well-known/jwks.json [default: the home's own key]
+        /// A saved copy of /.well-known/jwks.json [default: the home's own keys]
         #[arg(long, value_name = "FILE")]
         keys: Option<PathBuf>,
     },
@@ -27,7 +27,7 @@ impl Command {
             Some(keys) => {
                 serde_json::from_str(&read_text(&keys)?).context("--keys is not a key set")?
             }
-            None => PublicKeys { keys: vec![common.open().await?.home.ring.public_key().clone()] },
+            None => common.open().await?.home.ring.public_keys(),
         };
         let saved: Value =
             serde_json::from_str(&read_text(&file)?).context("the file is not JSON")?;
@@ -49,7 +49,6 @@ impl Command {
             ),
             "`structuredContent` differs from the text that was signed"
         );
-        Output { json: common.json }
-            .show(json!({ "genuine": true, "result_checked": text.is_some() }))
+        common.out().show(json!({ "genuine": true, "result_checked": text.is_some() }))
     }
 }

@@ -2,19 +2,21 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use anyhow::{Context as _, ensure};
-use tokio::net::TcpListener;
+use anyhow::ensure;
 
 use super::Context;
 use crate::{
     gate::Arrival,
     identity::{Bound, Presented, Principal},
     server::{
-        Duty, Gateway, first_start, http,
+        Duty, Gateway, first_start,
+        http::{self, Listener},
         moving::{self, Transport, Welcome, variable},
+        replicas::Presence,
         stdio,
     },
     services::{dnd, worlds},
+    telemetry::{Metrics, Telemetry, Traces},
 };
 
 #[derive(clap::Args)]
@@ -22,6 +24,9 @@ pub struct Serve {
     /// The address and port [default: 127.0.0.1:8767]
     #[arg(long, env = "LOREGATE_LISTEN", value_name = "ADDRESS")]
     listen: Option<SocketAddr>,
+    /// Serve /metrics on this address and port [default: nowhere]
+    #[arg(long, env = "LOREGATE_METRICS_LISTEN", value_name = "ADDRESS")]
+    metrics_listen: Option<SocketAddr>,
 }
 
 impl Serve {
@@ -31,23 +36,52 @@ impl Serve {
             return Stdio { service: dnd::SERVICE.into(), principal: None }.run(context).await;
         }
         let mut gateway = Gateway::new(context.home)?;
-        let usual = gateway.wiring().config.server.listen;
-        let wanted = self.listen.map_or_else(|| moving::address(usual), Ok)?;
+        let wiring = gateway.wiring();
+        let (server, limits) = (&wiring.config.server, &wiring.config.limits);
+        let wanted = self.listen.map_or_else(|| moving::address(server.listen), Ok)?;
         gateway.welcome = Welcome::at(wanted)?;
-        let listener = TcpListener::bind(wanted).await;
-        let listener =
-            listener.with_context(|| format!("cannot listen on {wanted}. See --listen"))?;
-        let mut address = listener.local_addr()?;
-        if address.ip().is_unspecified() {
-            address.set_ip(Ipv4Addr::LOCALHOST.into());
-        }
-        first_start(&gateway, &format!("http://{address}")).await?;
+        let listener = Listener::bind(wanted, server.tls.as_ref(), limits).await?;
+        let metrics = match self.metrics_listen.or(server.metrics_listen) {
+            Some(address) => Some(Listener::bind(address, None, limits).await?),
+            None => None,
+        };
+        observe(&gateway, metrics.is_some())?;
+        let origin = server.origin(reachable(listener.address()?));
+        // Upstreams that a later configuration drops must not be kept alive by this.
+        drop(wiring);
+
+        first_start(&gateway, &origin).await?;
         gateway.adopt_environment_secret().await?;
         let gateway = gateway.start(Duty::Serve).await?;
-        tracing::info!(home = %gateway.home.path.display(), "serving at http://{address}");
-        let served = http::serve(gateway.clone(), listener).await;
+        let served = async {
+            let presence = Presence::join(&gateway, listener.address()?).await?;
+            if let Some(metrics) = metrics {
+                tracing::info!("metrics at http://{}/metrics", reachable(metrics.address()?));
+                tokio::spawn(http::serve_metrics(gateway.clone(), metrics));
+            }
+            tracing::info!(home = %gateway.home.path.display(), "serving at {origin}");
+            let served = http::serve(&gateway, listener).await;
+            presence.leave().await;
+            served
+        };
+        let served = served.await;
         gateway.stop().await.and(served)
     }
+}
+
+fn observe(gateway: &Gateway, counts: bool) -> anyhow::Result<()> {
+    let (metrics, traces) = (counts.then(Metrics::default), Traces::from_environment()?);
+    if metrics.is_some() || traces.is_some() {
+        gateway.gate.telemetry.get_or_init(|| Telemetry { metrics, traces });
+    }
+    Ok(())
+}
+
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    address
 }
 
 #[derive(clap::Args)]

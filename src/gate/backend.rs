@@ -33,6 +33,11 @@ pub trait Backend: Send + Sync + 'static {
 
     fn need(&self, docket: &Docket) -> Need;
 
+    /// The operation's name, if it is one of the gateway's own and so fit for a metric.
+    fn tool(&self, _: &Docket) -> Option<&'static str> {
+        None
+    }
+
     fn read(
         &self,
         docket: &Arc<Docket>,

@@ -1,18 +1,22 @@
 //! One request's file. Each layer notes what it learnt, and the audit record is written from it.
 
-use std::{net::IpAddr, sync::Arc, time::Duration};
+use std::{
+    net::IpAddr,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use futures_util::TryFutureExt;
 use http::HeaderMap;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::{sync::mpsc, time::Instant};
 
-use super::{Budget, Gate, Profile, Rates};
+use super::{Budget, Gate, Profile, Rates, crowd::Place};
 use crate::{
     audit::{self, Delegated, Entry, Flood, Outcome, Record},
     clock::Time,
     identity::{Caller, Need, Presented, Tenant},
-    mcp::{Method, Request},
+    mcp::{Method, Request, Trace},
     policy::{Name, Standing},
     refusal::{Kind, Refusal},
     store::Db,
@@ -81,6 +85,8 @@ pub struct Docket {
     pub request: Request,
     started_at: Instant,
     pub(super) rates: Arc<Rates>,
+    /// The context of this call's own span, if it is traced.
+    pub(super) own_trace: OnceLock<Box<Trace>>,
     notes: Mutex<Notes>,
 }
 
@@ -91,6 +97,7 @@ pub(super) struct Notes {
     /// Whether a credential's rate limit paid for this request.
     pub metered: bool,
     pub budget: Option<Budget>,
+    pub place: Option<Place>,
     pub action: Option<String>,
     pub standing: Option<Standing>,
     pub rule: Option<Name>,
@@ -107,12 +114,13 @@ impl Docket {
         request: Request,
     ) -> Arc<Self> {
         let (rates, started_at, notes) = (gate.rates(), Instant::now(), Mutex::default());
-        Arc::new(Self { gate, profile, arrival, request, started_at, rates, notes })
+        let own_trace = OnceLock::new();
+        Arc::new(Self { gate, profile, arrival, request, started_at, rates, own_trace, notes })
     }
 
     /// The file of work that this request set going, for the same caller.
     pub(super) fn sequel(&self, request: Request) -> Arc<Self> {
-        let request = Request { trace: self.request.trace.clone(), ..request };
+        let request = Request { trace: self.trace().clone(), ..request };
         let Self { gate, profile, arrival, .. } = self;
         let sequel = Self::new(gate.clone(), profile.clone(), arrival.clone(), request);
         let Notes { caller, action, standing, rule, .. } = &*self.notes();
@@ -125,6 +133,11 @@ impl Docket {
             ..Notes::default()
         };
         sequel
+    }
+
+    /// What goes on to an upstream, and into the record.
+    pub fn trace(&self) -> &Trace {
+        self.own_trace.get().map_or(&self.request.trace, Box::as_ref)
     }
 
     /// Names a task in the record.
@@ -246,8 +259,7 @@ impl Docket {
             Some(&**name)
         };
         let digest = sent.map(|sent| {
-            let digest =
-                self.gate.ring.records.digest("arguments", &[tenant.as_bytes(), sent.as_bytes()]);
+            let digest = self.gate.ring.digest("arguments", &[tenant.as_bytes(), sent.as_bytes()]);
             const_hex::encode(digest.split_at(16).0)
         });
         let unknown_tenant = notes.tenant_is_unknown.then_some("unknown tenant");
@@ -265,7 +277,7 @@ impl Docket {
             delegation,
             arguments_digest: digest.as_deref(),
             address: self.arrival.address,
-            trace_id: self.request.trace.id(),
+            trace_id: self.trace().id(),
             subject: notes.subject.as_deref(),
             ..Entry::default()
         };

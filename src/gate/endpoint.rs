@@ -18,6 +18,7 @@ use crate::{
         Trace, Version,
     },
     refusal::{Kind, Refusal},
+    store::Lane,
 };
 
 /// How long a client may keep a listing. It grants nothing, so staleness is harmless.
@@ -87,7 +88,7 @@ impl Endpoint {
     }
 
     async fn run(&self, docket: &Arc<Docket>) -> Answer<Result<Outcome, Refusal>> {
-        let body = self.stack.clone().oneshot(docket.clone()).await;
+        let body = Lane::Checks.run(self.stack.clone().oneshot(docket.clone())).await;
         let (refusal, budget) = (body.as_ref().err(), docket.notes().budget);
         let challenge = refusal.and_then(|refusal| Challenge::to(refusal, docket));
         Answer { retry_after: refusal.and_then(Refusal::retry_after), body, budget, challenge }

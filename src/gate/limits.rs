@@ -68,8 +68,12 @@ impl Default for Limits {
 }
 
 impl Limits {
+    pub(super) fn of(&self, tenant: &Tenant) -> Allowances {
+        self.allowances(self.tenants.get(tenant).copied().unwrap_or_default())
+    }
+
     /// A wider limit that is not set follows the narrower one, so that raising one raises all.
-    pub(super) fn allowances(&self, own: TenantLimits) -> Allowances {
+    fn allowances(&self, own: TenantLimits) -> Allowances {
         let credential = own.requests_per_minute.unwrap_or(self.requests_per_minute);
         let usual_host = credential.saturating_mul(count(50)).max(count(30_000));
         let host =

@@ -3,27 +3,30 @@
 mod backend;
 pub mod builtin;
 mod challenge;
+mod crowd;
 pub mod dialect;
 mod docket;
 mod endpoint;
 pub mod layers;
 mod limits;
 mod policies;
-mod rates;
+pub mod rates;
 pub mod receipt;
 mod step;
 pub mod tasks;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
 pub use backend::{Backend, Data, Delivery, Fixed, Outcome, Profile};
 pub use challenge::Challenge;
+use crowd::Crowd;
 pub use docket::{Arrival, Docket, Door};
 pub use endpoint::{Answer, Endpoint};
-use layers::{Bind, Decide, Describe, Dispatch, Limit, Record, Resolve, Throttle, Verify};
+use layers::{Bind, Decide, Describe, Dispatch, Limit, Observe, Record, Resolve, Throttle, Verify};
 pub use limits::Limits;
 pub use policies::Policies;
+use rates::Ledger;
 pub use rates::{Budget, Rates};
 pub use step::{Next, Step, StepLayer, step};
 use tokio_util::task::TaskTracker;
@@ -35,6 +38,7 @@ use crate::{
     keyring::KeyRing,
     refusal::Refusal,
     store::Store,
+    telemetry::Telemetry,
 };
 
 /// What the layers of all services share.
@@ -44,6 +48,9 @@ pub struct Gate {
     pub trail: Arc<Trail>,
     /// The work of tasks, which outlives the requests that began it.
     pub workers: TaskTracker,
+    pub crowd: Arc<Crowd>,
+    pub ledger: Arc<Ledger>,
+    pub telemetry: OnceLock<Telemetry>,
     rates: ArcSwap<Rates>,
     verifier: Verifier,
     nonces: Nonces,
@@ -54,12 +61,16 @@ pub type Stack = BoxCloneSyncService<Arc<Docket>, Outcome, Refusal>;
 impl Gate {
     /// With the default limits, and no issuers.
     pub fn new(store: Store, ring: Arc<KeyRing>, host_secret: Option<Secret>) -> Arc<Self> {
+        let ledger = Ledger::new(&ring);
         Arc::new(Self {
             trail: Trail::start(&store, &ring),
             workers: TaskTracker::new(),
-            rates: ArcSwap::from_pointee(Rates::new(Limits::default())),
+            crowd: Arc::default(),
+            telemetry: OnceLock::new(),
+            rates: ArcSwap::from_pointee(Rates::new(Limits::default(), &ledger)),
             verifier: Verifier::new(&store, &ring, host_secret),
             nonces: Nonces::start(&store),
+            ledger,
             store,
             ring,
         })
@@ -74,18 +85,17 @@ impl Gate {
         self.verifier.issuers.load_full()
     }
 
-    /// Counters start afresh only if the limits change.
+    /// A limit that changes starts its counters afresh.
     pub fn configure(&self, limits: &Limits, issuers: Issuers) {
-        if self.rates().limits != *limits {
-            self.rates.store(Arc::new(Rates::new(limits.clone())));
-        }
+        self.rates.store(Arc::new(Rates::new(limits.clone(), &self.ledger)));
         self.verifier.issuers.store(Arc::new(issuers));
     }
 
     /// Puts `backend` behind the gate.
     pub fn guard<B: Backend>(self: &Arc<Self>, backend: Arc<B>) -> Endpoint {
         let stack = ServiceBuilder::new()
-            // Outermost, so that it sees every refusal, and signs the receipt last.
+            .layer(step(Observe(backend.clone())))
+            // Before any check, so that it sees every refusal, and signs the receipt last.
             .layer(step(Record))
             .layer(step(Verify(backend.clone())))
             // After `Verify`, so that nobody can use up a budget that is not theirs.

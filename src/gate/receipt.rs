@@ -35,7 +35,7 @@ pub(super) fn issue(
     delegation: &Delegation,
     data: &Data,
 ) -> serde_json::Result<Raw> {
-    let (ring, result) = (&docket.gate.ring, sha256_hex(data.json.get()));
+    let (keys, result) = (docket.gate.ring.in_force(), sha256_hex(data.json.get()));
     let mut items = Vec::with_capacity(32);
     items.extend(
         delegation.envelope.receipt_fields().map(|(name, field)| (name, Item::Repeated(field))),
@@ -44,7 +44,7 @@ pub(super) fn issue(
         ("campaign_revision", Item::Number(data.committed_revision)),
         ("gateway_host", Item::Text(delegation.host.name.as_str())),
         ("gateway_tenant", Item::Text(docket.arrival.tenant.as_str())),
-        ("key_id", Item::Text(&ring.public_key().kid)),
+        ("key_id", Item::Text(&keys.public.kid)),
         ("result_sha256", Item::Text(&result)),
         ("revision", Item::Number(data.revision)),
         ("signed_at", Item::Time(Time::now())),
@@ -52,7 +52,7 @@ pub(super) fn issue(
     ]);
     items.sort_by_key(|(name, _)| *name);
     let canonical = serde_json::to_string(&Sorted(items))?;
-    let signature = format!("\"{}\"", ring.sign(canonical.as_bytes()));
+    let signature = format!("\"{}\"", keys.sign(canonical.as_bytes()));
     RawValue::from_string(json::with_member(&canonical, "gateway_signature", &signature))
 }
 

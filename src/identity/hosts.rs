@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Tenant, envelope::Envelope, tenants::Slug};
+use super::{Tenant, envelope::Envelope, ring::stored, tenants::Slug};
 use crate::{
     clock::{SignedDuration, Time},
     keyring::{Digest, DigestKey, KeyRing, new_secret},
@@ -76,9 +76,9 @@ impl Secret {
     }
 
     /// Taken over what the secret signs, since HMAC treats some different keys as one.
-    fn fingerprint(&self, ring: &KeyRing) -> Digest {
+    fn fingerprint(&self, db: &mut Db, ring: &KeyRing) -> Result<Digest, StoreError> {
         let signed = self.key().map(|key| key.hmac(b"fingerprint")).unwrap_or_default();
-        ring.credentials.digest("host secret", &[&signed])
+        stored(db, ring, ring.credential("host secret", &[&signed]))
     }
 }
 
@@ -189,7 +189,7 @@ pub fn adopt(
     service: &str,
     secret: &Secret,
 ) -> Result<Option<Uuid>, Refusal> {
-    let fingerprint = secret.fingerprint(ring);
+    let fingerprint = secret.fingerprint(db, ring)?;
     let sql =
         "SELECT hosts.tenant FROM host_keys JOIN hosts ON hosts.id = host WHERE fingerprint = ?1";
     if db.row::<Tenant>(sql, &[&fingerprint])?.as_ref() == Some(tenant) {
@@ -213,10 +213,11 @@ fn add_key(
     secret: &Secret,
     sealed: Option<Vec<u8>>,
 ) -> Result<(), Refusal> {
+    let fingerprint = secret.fingerprint(db, ring)?;
     let added = db.execute(
         "INSERT INTO host_keys (fingerprint, host, sealed) VALUES (?1, ?2, ?3)
          ON CONFLICT DO NOTHING",
-        &[&secret.fingerprint(ring), &host, &sealed],
+        &[&fingerprint, &host, &sealed],
     )?;
     if added == 0 {
         return Err(Kind::IdConflict
@@ -243,6 +244,7 @@ pub fn list(
     environment: Option<&Secret>,
 ) -> Result<Vec<Host>, StoreError> {
     let sql = "SELECT id, name, reach FROM hosts WHERE tenant = ?1 ORDER BY created_at, id";
+    let of_environment = environment.map(|secret| secret.fingerprint(db, ring)).transpose()?;
     let mut hosts = Vec::new();
     for (id, name, Json(reach)) in db.rows::<(Uuid, _, _)>(sql, &[tenant])? {
         let rows: Vec<(Digest, Option<Vec<u8>>, Option<Time>)> = db.rows(
@@ -259,7 +261,7 @@ pub fn list(
                     .unseal(id.as_bytes(), &sealed)
                     .and_then(|secret| DigestKey::new(&secret).ok()),
                 None => environment
-                    .filter(|secret| secret.fingerprint(ring) == fingerprint)
+                    .filter(|_| of_environment == Some(fingerprint))
                     .and_then(Secret::key),
             },
         });

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, EnumString};
 use uuid::Uuid;
 
-use super::Tenant;
+use super::{Tenant, ring::stored};
 use crate::{
     clock::Time,
     keyring::{Digest, KeyRing, new_secret},
@@ -133,7 +133,7 @@ impl FromRow for Key {
 
 /// The tenant is part of the digest, so a key is unknown everywhere but in its own.
 pub(super) fn digest(ring: &KeyRing, tenant: &Tenant, secret: &str) -> Digest {
-    ring.credentials.digest("key", &[tenant.as_bytes(), secret.as_bytes()])
+    ring.credential("key", &[tenant.as_bytes(), secret.as_bytes()])
 }
 
 pub fn mint(
@@ -161,7 +161,7 @@ pub fn register(
     name: &str,
     secret: String,
 ) -> Result<Minted, Refusal> {
-    let (id, digest) = (Uuid::now_v7(), digest(ring, tenant, &secret));
+    let (id, digest) = (Uuid::now_v7(), stored(db, ring, digest(ring, tenant, &secret))?);
     let last4 = secret.get(secret.len().saturating_sub(4)..).unwrap_or_default();
     let Grant { kind, service, principal, roles, scope, see_hidden, world, member, holder } = grant;
     db.execute(
@@ -192,8 +192,13 @@ pub fn register(
     Ok(Minted { key, secret })
 }
 
-pub(super) fn by_digest(db: &mut Db, digest: &Digest) -> Result<Option<Key>, StoreError> {
-    db.row(&format!("{SELECT} WHERE digest = ?1"), &[digest])
+pub(super) fn by_digest(
+    db: &mut Db,
+    ring: &KeyRing,
+    digest: Digest,
+) -> Result<Option<Key>, StoreError> {
+    let digest = stored(db, ring, digest)?;
+    db.row(&format!("{SELECT} WHERE digest = ?1"), &[&digest])
 }
 
 pub fn find(db: &mut Db, tenant: &Tenant, id: Uuid) -> Result<Option<Key>, StoreError> {
@@ -267,4 +272,15 @@ pub(super) fn reinstate(db: &mut Db, holder: Uuid) -> Result<Vec<Uuid>, StoreErr
     db.execute("UPDATE keys SET locks_caused = 0 WHERE holder = ?1", &[&holder])?;
     db.change_rights()?;
     Ok(suspended)
+}
+
+/// Each revoked key, and when that was.
+pub fn revocations(db: &mut Db) -> Result<Vec<(Uuid, Time)>, StoreError> {
+    db.rows("SELECT id, revoked_at FROM keys WHERE revoked_at IS NOT NULL", &[])
+}
+
+pub fn revoke_again(db: &mut Db, revocations: &[(Uuid, Time)]) -> Result<(), StoreError> {
+    let sql = "UPDATE keys SET revoked_at = ?2 WHERE id = ?1";
+    revocations.iter().try_for_each(|(key, at)| db.execute(sql, &[key, at]).map(drop))?;
+    db.change_rights()
 }

@@ -8,6 +8,7 @@ pub mod keys;
 mod lockout;
 mod nonces;
 pub mod pins;
+pub mod ring;
 pub mod tenants;
 pub mod tokens;
 mod verifier;
@@ -20,4 +21,4 @@ pub use verifier::{Audience, Verifier};
 use crate::store::Migrations;
 
 pub const MIGRATIONS: Migrations =
-    Migrations { part: "identity", steps: &[include_str!("v1.sql")] };
+    Migrations { part: "identity", steps: &[include_str!("v1.sql"), include_str!("v2.sql")] };

@@ -98,6 +98,11 @@ impl Nonces {
         verdict.await.map_err(Refusal::internal)?
     }
 
+    /// A restore leaves a log as it is, so that what was spent since the backup stays spent.
+    pub fn table_to_keep(db: &mut Db) -> Result<Option<&'static str>, StoreError> {
+        Ok(db.row::<i64>("SELECT seq FROM nonces LIMIT 1", &[])?.map(|_| "nonces"))
+    }
+
     /// The newest row stays, so that numbering never starts again.
     pub fn prune(db: &mut Db, now: Time) -> Result<(), StoreError> {
         let sql =

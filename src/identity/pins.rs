@@ -12,6 +12,7 @@ use super::{
     Tenant,
     keys::{self, Key, Scope},
     lockout::{Attempt, Lockout, Verdict},
+    ring::stored,
 };
 use crate::{
     clock::Time,
@@ -73,7 +74,7 @@ impl JsonSchema for Pin {
 }
 
 fn digest(ring: &KeyRing, holder: Uuid, pin: &str) -> Digest {
-    ring.credentials.digest("pin", &[holder.as_bytes(), pin.as_bytes()])
+    ring.credential("pin", &[holder.as_bytes(), pin.as_bytes()])
 }
 
 /// A new PIN starts with a clean count. Suspended keys stay suspended.
@@ -84,10 +85,11 @@ pub fn set(
     holder: Uuid,
     pin: &str,
 ) -> Result<(), StoreError> {
+    let digest = stored(db, ring, digest(ring, holder, pin))?;
     db.execute(
         "INSERT INTO pins (holder, tenant, digest, lockout) VALUES (?1, ?2, ?3, ?4)
          ON CONFLICT (holder) DO UPDATE SET digest = ?3, lockout = ?4 WHERE pins.digest <> ?3",
-        &[&holder, tenant, &digest(ring, holder, pin), &Json(Lockout::default())],
+        &[&holder, tenant, &digest, &Json(Lockout::default())],
     )?;
     db.change_rights()
 }
@@ -153,9 +155,10 @@ impl Pins {
         }
         // Cleared first: if this guess is abandoned or cannot be stored, the next gets no shortcut.
         *last = None;
-        let key = key.id;
-        let tried = Guess { holder, key, read_only, digest: guess };
-        let verdict = match self.store.read(move |db| tried.known_to_fail(db)).await? {
+        let tried =
+            Guess { ring: self.ring.clone(), holder, key: key.id, read_only, digest: guess };
+        let looked_up = tried.clone();
+        let verdict = match self.store.read(move |db| looked_up.known_to_fail(db)).await? {
             Some(verdict) => verdict,
             None => self.store.write(move |db| tried.judge(db)).await?,
         };
@@ -180,8 +183,9 @@ impl Pins {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Guess {
+    ring: Arc<KeyRing>,
     holder: Uuid,
     key: Uuid,
     read_only: bool,
@@ -206,14 +210,14 @@ impl Guess {
     }
 
     /// The verdict, and the lockout if this guess changes it.
-    fn weigh(self, db: &mut Db) -> Result<(Verdict, Option<Lockout>), StoreError> {
-        let Self { holder, key, read_only, digest } = self;
+    fn weigh(&self, db: &mut Db) -> Result<(Verdict, Option<Lockout>), StoreError> {
+        let Self { holder, key, read_only, digest, .. } = *self;
         let Some((right, Json(before))) = load(db, holder)? else {
             return Ok((Verdict::Wrong, None));
         };
         let guess = digest.first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes));
-        let (attempt, mut after) =
-            (Attempt { guess, right: same(&right, &digest), key, read_only }, before.clone());
+        let right = same(&right, &stored(db, &self.ring, digest)?);
+        let (attempt, mut after) = (Attempt { guess, right, key, read_only }, before.clone());
         let verdict = after.judge(&attempt, Time::now());
         Ok((verdict, (after != before).then_some(after)))
     }

@@ -11,9 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     clock::Time,
-    keyring::KeyRing,
     refusal::{Kind, Refusal},
-    store::{Db, StoreError, stored_as_text},
+    store::{Db, Lane, StoreError, stored_as_text},
 };
 
 /// A name that is safe in a URL, a file path and a log.
@@ -34,6 +33,10 @@ impl Slug {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    pub fn lane(&self) -> Lane {
+        Lane::Tenant(self.0.clone())
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -112,14 +115,4 @@ pub fn is_pristine(db: &mut Db) -> Result<bool, StoreError> {
 pub fn remove(db: &mut Db, tenant: &Tenant) -> Result<(), StoreError> {
     db.execute("DELETE FROM tenants WHERE name = ?1", &[tenant])?;
     db.change_rights()
-}
-
-/// Ties a new database to `ring`. Returns whether this database and this ring belong together.
-pub fn adopt_ring(db: &mut Db, ring: &KeyRing) -> Result<bool, StoreError> {
-    match db.row::<String>("SELECT fingerprint FROM key_ring", &[])? {
-        Some(stored) => Ok(stored == ring.fingerprint()),
-        None => {
-            db.execute("INSERT INTO key_ring VALUES (?1)", &[&ring.fingerprint()]).map(|_| true)
-        }
-    }
 }

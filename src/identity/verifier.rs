@@ -98,10 +98,10 @@ impl Verifier {
         };
         let digest = keys::digest(&self.ring, tenant, secret);
         let load = || {
-            let store = self.store.clone();
+            let (store, ring) = (self.store.clone(), self.ring.clone());
             let runtime = tokio::runtime::Handle::current();
             move |db: &mut Db| {
-                let key = keys::by_digest(db, &digest)?;
+                let key = keys::by_digest(db, &ring, digest)?;
                 key.iter().for_each(|key| note_use(&runtime, &store, key));
                 Ok::<_, StoreError>(key.map(Arc::new))
             }

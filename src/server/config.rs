@@ -2,11 +2,12 @@
 
 use std::{
     collections::HashSet,
-    net::{Ipv4Addr, SocketAddr},
-    path::Path,
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    path::{Path, PathBuf},
 };
 
 use anyhow::{bail, ensure};
+use ipnet::IpNet;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -55,6 +56,15 @@ struct File {
 #[serde(default, deny_unknown_fields)]
 pub struct Server {
     pub listen: SocketAddr,
+    pub tls: Option<TlsFiles>,
+    /// Where `/metrics` is served, if anywhere.
+    pub metrics_listen: Option<SocketAddr>,
+    /// Those whose `X-Forwarded-For` is believed.
+    pub trusted_proxies: Vec<Network>,
+    /// How long it goes on serving once it is told to stop, while `/readyz` says that it is not.
+    pub unready_seconds: u16,
+    /// How long calls under way may then take to finish.
+    pub drain_seconds: u16,
     /// Names that a `Host` header may hold, beside `localhost` and IP addresses.
     pub allowed_hosts: Vec<String>,
     /// Pages that may call MCP endpoints, beside the gateway's own.
@@ -64,6 +74,27 @@ pub struct Server {
     /// One more path of `dnd`, from SagaSmith's own setting.
     #[serde(skip)]
     pub dnd_path: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TlsFiles {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+}
+
+/// A range of addresses, or one.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Network(pub IpNet);
+
+impl TryFrom<String> for Network {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        network.map(Self).map_err(|_| "expected an address, or a range such as 10.0.0.0/8")
+    }
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -77,6 +108,11 @@ impl Default for Server {
     fn default() -> Self {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 8767).into(),
+            tls: None,
+            metrics_listen: None,
+            trusted_proxies: Vec::new(),
+            unready_seconds: 0,
+            drain_seconds: 30,
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
             default_service: None,
@@ -92,9 +128,9 @@ impl Config {
         let mut config = Self::read(&Source::new(&path.display().to_string(), &text))?;
         let of_issuers =
             config.issuers.iter_mut().flat_map(|it| [&mut it.jwks_file, &mut it.ca_file]);
-        for named in
-            config.upstreams.iter_mut().flat_map(|it| it.paths()).chain(of_issuers.flatten())
-        {
+        let of_tls = config.server.tls.iter_mut().flat_map(|it| [&mut it.certificate, &mut it.key]);
+        let of_upstreams = config.upstreams.iter_mut().flat_map(|it| it.paths());
+        for named in of_upstreams.chain(of_issuers.flatten()).chain(of_tls) {
             *named = path.with_file_name(&*named);
         }
         config.skills.folder =
@@ -155,8 +191,10 @@ impl Config {
     }
 
     pub(super) fn needs_a_restart_after(&self, before: &Self) -> bool {
-        let fixed =
-            |it: &Self| (it.server.listen, it.limits.connections(), it.limits.read_timeout());
+        let fixed = |Self { server, limits, .. }: &Self| {
+            let listeners = (server.listen, server.metrics_listen, server.tls.clone());
+            (listeners, limits.connections(), limits.read_timeout())
+        };
         fixed(self) != fixed(before) || self.files != before.files || self.skills != before.skills
     }
 }
@@ -175,6 +213,10 @@ fn checked<T>(
 }
 
 impl Server {
+    pub fn origin(&self, address: SocketAddr) -> String {
+        format!("{}://{address}", if self.tls.is_some() { "https" } else { "http" })
+    }
+
     pub fn default_service(&self) -> &'static str {
         match self.default_service {
             None | Some(DefaultService::Worlds) => worlds::SERVICE,

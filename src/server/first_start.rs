@@ -37,7 +37,8 @@ pub async fn first_start(gateway: &Gateway, base: &str) -> anyhow::Result<()> {
         fs::remove_file(&file).ok();
         write_private(&file, &welcome)
             .with_context(|| format!("cannot write {}", file.display()))?;
-        Ok(writeln!(terminal, "First start. Your keys and how to connect: {}", file.display())?)
+        tracing::warn!("First start. Your keys and how to connect: {}", file.display());
+        Ok(())
     };
     gateway.home.change(&Tenant::default_tenant(), "first start", set_up).await
 }

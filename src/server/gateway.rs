@@ -1,6 +1,13 @@
 //! The gate, with the services behind it.
 
-use std::{env, sync::Arc, time::Duration};
+use std::{
+    env,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use anyhow::Context;
 use arc_swap::ArcSwap;
@@ -13,11 +20,13 @@ use crate::{
         hosts::{self, SECRET_VARIABLE, Secret},
         tokens::Issuers,
     },
+    refusal::{Kind, Refusal},
     services::{
         dnd::{self, Dnd},
         upstream::{Commons, Relay},
         worlds::{Accounts, Worlds, media::Shelf},
     },
+    telemetry::Traces,
 };
 
 /// How long the work of tasks may take to finish once the gateway stops.
@@ -27,7 +36,9 @@ pub struct Gateway {
     pub home: Home,
     pub gate: Arc<Gate>,
     pub welcome: Welcome,
-    pub(super) shelf: Shelf,
+    pub shelf: Shelf,
+    pub(super) policy_digest: ArcSwap<String>,
+    pub(super) is_stopping: AtomicBool,
     built_in: Vec<Endpoint>,
     /// Answers where another tenant has no such upstream.
     vacant: Endpoint,
@@ -50,7 +61,7 @@ impl Gateway {
         let (config, store) = (Config::load(&home.config_file())?, &home.store);
         let gate = Gate::new(store.clone(), home.ring.clone(), environment_secret()?);
         let shelf = Shelf::open(&config.files, &home.path)?;
-        let usual_origin = format!("http://{}", config.server.listen);
+        let usual_origin = config.server.origin(config.server.listen);
         let built_in = vec![
             gate.guard(Arc::new(Builtin::new(
                 Worlds { ring: home.ring.clone(), usual_origin },
@@ -61,8 +72,19 @@ impl Gateway {
         ];
         let commons = Commons::new(store, &home.ring);
         let vacant = gate.guard(Arc::new(Relay::vacant(&commons)));
-        let (welcome, wiring) = <_>::default();
-        let gateway = Self { home, gate, welcome, shelf, built_in, vacant, commons, wiring };
+        let (welcome, policy_digest, is_stopping, wiring) = <_>::default();
+        let gateway = Self {
+            home,
+            gate,
+            welcome,
+            shelf,
+            policy_digest,
+            is_stopping,
+            built_in,
+            vacant,
+            commons,
+            wiring,
+        };
         gateway.configure(config)?;
         Ok(gateway)
     }
@@ -106,6 +128,16 @@ impl Gateway {
             .context(SECRET_VARIABLE)
     }
 
+    /// Fails, and says why, if a load balancer should send calls elsewhere.
+    pub async fn check_readiness(&self) -> Result<(), Refusal> {
+        if self.is_stopping.load(Ordering::Relaxed) {
+            return Err(Kind::Busy.because("The gateway is stopping."));
+        }
+        self.gate.store.check()?;
+        self.gate.trail.check_room()?;
+        Ok(self.gate.store.epoch().await.map(drop)?)
+    }
+
     /// Ends what would otherwise go on for ever. Calls under way go on.
     pub fn end_streams(&self) {
         self.wiring().relays().for_each(|(_, _, relay)| relay.close());
@@ -116,6 +148,7 @@ impl Gateway {
         self.commons.stop().await;
         self.gate.workers.close();
         tokio::time::timeout(LAST_WORK, self.gate.workers.wait()).await.ok();
+        self.gate.telemetry.get().iter().flat_map(|it| &it.traces).for_each(Traces::stop);
         self.gate.trail.flush().await.context("the last audit records could not be stored")
     }
 

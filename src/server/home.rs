@@ -1,23 +1,23 @@
 //! The folder that holds the configuration, the key ring and the data, opened.
 
 use std::{
-    fs::DirBuilder,
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, ensure};
 
+use super::replicas;
 use crate::{
     audit::{self, Entry},
     clock::Time,
-    gate::tasks,
-    identity::{self, Tenant, tenants},
-    keyring::KeyRing,
+    files::make_private_folder,
+    gate::{rates, tasks},
+    identity::{self, Tenant, ring, tenants},
+    keyring::{self, KeyRing, Stage},
     refusal::{Kind, Refusal},
     services::{dnd, upstream, worlds},
-    store::{Db, Location, Store},
+    store::{Db, Location, Schema, Store, Upgraded},
 };
 
 #[derive(Clone)]
@@ -42,28 +42,37 @@ impl Change<'_> {
     }
 }
 
+/// What a home is opened for.
+#[derive(Clone, Copy)]
+pub enum Opening {
+    Command,
+    /// Only this may migrate a database from under older replicas.
+    Serving,
+    /// A new database starts at the backup's stage of the key ring.
+    Restoring(Stage),
+}
+
 impl Home {
     /// Makes whatever is missing: the folders, the keys, the tables and the tenant `default`.
     pub async fn open(path: &Path, database_url: Option<&str>) -> anyhow::Result<Self> {
-        for folder in ["keys", "data", "policies"].map(|folder| path.join(folder)) {
-            let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-            made.with_context(|| format!("cannot make {}. See --home", folder.display()))?;
+        Self::open_for(Opening::Command, path, database_url).await
+    }
+
+    pub async fn open_for(
+        opening: Opening,
+        path: &Path,
+        database_url: Option<&str>,
+    ) -> anyhow::Result<Self> {
+        for folder in ["keys", "data", "policies"] {
+            make_private_folder(&path.join(folder)).context("--home cannot be used")?;
         }
-        let ring = Arc::new(KeyRing::open(&path.join("keys"))?);
-        let parts = [
-            identity::MIGRATIONS,
-            audit::MIGRATIONS,
-            worlds::MIGRATIONS,
-            dnd::MIGRATIONS,
-            upstream::MIGRATIONS,
-            tasks::MIGRATIONS,
-        ];
-        let store = Store::open(location(path, database_url)?, &parts).await;
-        let home =
-            Self { path: path.into(), store: store.context("cannot open the database")?, ring };
-        let ring = home.ring.clone();
-        home.store.write(move |db| settle(db, &ring)).await?;
-        Ok(home)
+        let (keys, location) = (path.join("keys"), location(path, database_url)?);
+        let settle = move |db: &mut Db, upgraded| settle(db, &keys, opening, upgraded);
+        let opened = Store::open(location, schema(), settle).await;
+        let (store, ring) = opened.context("cannot open the database")?;
+        let followed = ring.clone();
+        store.watch(move |db| ring::follow(db, &followed))?;
+        Ok(Self { path: path.into(), store, ring })
     }
 
     pub fn config_file(&self) -> PathBuf {
@@ -100,11 +109,8 @@ impl Home {
             require(db, &tenant)?;
             let mut change = Change { db, ring: &ring, tenant: &tenant, subject: None };
             let value = work(&mut change)?;
-            if let Some(subject) = change.subject.as_deref() {
-                let (at, subject) = (Time::now(), Some(subject));
-                let entry = Entry { at, service: "operator", operation, subject, ..<_>::default() };
-                audit::append(change.db, &ring, &tenant, &[entry.seal()?])?;
-                audit::checkpoint(change.db, &ring, &tenant)?;
+            if let Some(subject) = &change.subject {
+                record(change.db, &ring, &tenant, operation, subject)?;
             }
             Ok(value)
         };
@@ -122,27 +128,93 @@ impl Home {
     }
 }
 
-fn location(home: &Path, database_url: Option<&str>) -> anyhow::Result<Location> {
-    let Some(url) = database_url.filter(|url| !url.is_empty()) else {
-        return Ok(Location::Sqlite(home.join("data/loregate.db")));
-    };
-    if let Some(path) = url.strip_prefix("sqlite://") {
-        return Ok(Location::Sqlite(path.into()));
-    }
-    // The URL may hold a password, so it is never repeated.
-    let expected = || anyhow!("--database-url must be postgres://USER@HOST/NAME or sqlite://PATH");
-    Ok(Location::Postgres(Box::new(url.parse().map_err(|_| expected())?)))
+pub(super) fn schema() -> Schema {
+    Schema::new(&[
+        identity::MIGRATIONS,
+        audit::MIGRATIONS,
+        worlds::MIGRATIONS,
+        dnd::MIGRATIONS,
+        upstream::MIGRATIONS,
+        tasks::MIGRATIONS,
+        rates::MIGRATIONS,
+        replicas::MIGRATIONS,
+    ])
 }
 
-fn settle(db: &mut Db, ring: &KeyRing) -> anyhow::Result<()> {
-    ensure!(
-        tenants::adopt_ring(db, ring)?,
-        "this database was made with another key ring. Restore its `keys/` folder, or use --home"
-    );
-    if !tenants::exists(db, &Tenant::default_tenant())? {
-        create_tenant(db, ring, &Tenant::default_tenant())?;
+pub(super) fn own_database(home: &Path) -> PathBuf {
+    home.join("data/loregate.db")
+}
+
+pub(super) fn location(home: &Path, database_url: Option<&str>) -> anyhow::Result<Location> {
+    match database_url.map(str::trim).filter(|url| !url.is_empty()) {
+        Some(url) => Location::of(url).context("--database-url"),
+        None => Ok(Location::Sqlite(own_database(home))),
     }
-    Ok(worlds::index_where_needed(db)?)
+}
+
+/// Puts an operator's change into a tenant's trail.
+pub(super) fn record(
+    db: &mut Db,
+    ring: &KeyRing,
+    tenant: &Tenant,
+    operation: &str,
+    subject: &str,
+) -> anyhow::Result<()> {
+    let (at, subject) = (Time::now(), Some(subject));
+    let entry = Entry { at, service: "operator", operation, subject, ..<_>::default() };
+    audit::append(db, ring, tenant, &[entry.seal()?])?;
+    Ok(audit::checkpoint(db, ring, tenant)?)
+}
+
+fn settle(
+    db: &mut Db,
+    keys: &Path,
+    opening: Opening,
+    Upgraded(is_upgraded): Upgraded,
+) -> anyhow::Result<Arc<KeyRing>> {
+    if is_upgraded && !matches!(opening, Opening::Serving) {
+        ensure!(
+            replicas::live(db, Time::now())?.is_empty(),
+            "an older Loregate is serving it. Use that program, or upgrade the servers first"
+        );
+    }
+    if ring::load(db)?.is_none() {
+        adopt_ring(db, keys, opening)?;
+    }
+    let ring = own_ring(db, keys)?;
+    if !tenants::exists(db, &Tenant::default_tenant())? {
+        create_tenant(db, &ring, &Tenant::default_tenant())?;
+    }
+    worlds::index_where_needed(db)?;
+    Ok(Arc::new(ring))
+}
+
+/// Ties a new database to the ring in `keys`, which is made if there is none.
+fn adopt_ring(db: &mut Db, keys: &Path, opening: Opening) -> anyhow::Result<()> {
+    if !keyring::folder::holds(keys, 1) {
+        keyring::folder::add(keys)?;
+    }
+    let ring = KeyRing::open(keys)?;
+    let stage = match (opening, ring.newest()) {
+        (Opening::Restoring(stage), _) => stage,
+        (_, (newest, _)) => Stage { in_force: newest, oldest: newest },
+    };
+    let in_force = ring.generation(stage.in_force).context("the key ring lacks a generation")?;
+    Ok(ring::save(db, stage, &in_force)?)
+}
+
+/// The ring in `keys`, if it is the one that this database was made with.
+pub(super) fn own_ring(db: &mut Db, keys: &Path) -> anyhow::Result<KeyRing> {
+    let (stage, fingerprint) = ring::load(db)?.context("it is tied to no key ring")?;
+    let ring = keyring::folder::holds(keys, 1).then(|| KeyRing::open(keys)).transpose()?;
+    ring.filter(|ring| ring.advance(stage, &fingerprint)).with_context(|| {
+        format!(
+            "it was made with another key ring than the one in {}. Copy its `keys/` folder there, \
+             up to generation {}, or use --home",
+            keys.display(),
+            stage.in_force
+        )
+    })
 }
 
 fn create_tenant(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<(), Refusal> {

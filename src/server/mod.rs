@@ -1,5 +1,6 @@
 //! Configuration, wiring, and the HTTP and stdio transports.
 
+pub mod backup;
 mod config;
 mod first_start;
 mod gateway;
@@ -8,6 +9,8 @@ pub mod http;
 pub mod moving;
 pub mod policy_files;
 mod reload;
+pub mod replicas;
+pub mod rotation;
 pub mod stdio;
 mod upkeep;
 mod wiring;
@@ -15,7 +18,7 @@ mod wiring;
 pub use config::Config;
 pub use first_start::first_start;
 pub use gateway::{Duty, Gateway, environment_secret};
-pub use home::{Change, Home};
+pub use home::{Change, Home, Opening};
 pub use wiring::{Served, Wiring};
 
 /// Resolves when the process is asked to stop.

@@ -14,6 +14,7 @@ use crate::{
     files::read_text,
     gate::Endpoint,
     identity::Tenant,
+    keyring::sha256_hex,
     policy::{Name, Policy, Source},
 };
 
@@ -54,6 +55,15 @@ pub fn list(gateway: &Gateway, only: Option<&Tenant>) -> anyhow::Result<Listing>
         }
     }
     Ok(listing)
+}
+
+/// The same for replicas whose policy files are the same.
+pub(super) fn digest(gateway: &Gateway, files: &Stamps) -> String {
+    let of_file = |path: &PathBuf| {
+        let name = path.strip_prefix(&gateway.home.path).unwrap_or(path).display();
+        sha256_hex(format!("{name}\n{}", read_text(path).unwrap_or_default()))
+    };
+    sha256_hex(String::from_iter(files.keys().map(of_file))).chars().take(16).collect()
 }
 
 fn is_clutter(path: &Path) -> bool {

@@ -96,6 +96,7 @@ impl Watcher {
             file.endpoint.profile.policies.install(&file.tenant, None);
             tracing::info!("{} is gone, and no longer in force", file.name());
         }
+        gateway.policy_digest.store(Arc::new(policy_files::digest(gateway, &now)));
         let mut faults = Vec::new();
         for (path, _) in now.iter().filter(|(path, stamp)| all || before.get(*path) != Some(stamp))
         {
@@ -115,8 +116,8 @@ fn reconfigure(gateway: &Gateway) -> bool {
     let applied = Config::load(&gateway.home.config_file()).and_then(|config| {
         if config.needs_a_restart_after(&gateway.wiring().config) {
             tracing::warn!(
-                "`listen`, `connections`, `read_timeout_seconds`, `[files]` and `[skills]` change \
-                 at the next start"
+                "`listen`, `metrics_listen`, `tls`, `connections`, `read_timeout_seconds`, `[files]` \
+                 and `[skills]` change at the next start"
             );
         }
         gateway.configure(config)

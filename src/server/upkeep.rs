@@ -6,7 +6,7 @@ use super::Gateway;
 use crate::{
     audit,
     clock::Time,
-    gate::tasks,
+    gate::{rates::Ledger, tasks},
     identity::{Nonces, Tenant, tenants},
     services::worlds,
 };
@@ -24,11 +24,12 @@ pub async fn run(gateway: Arc<Gateway>) {
 
 async fn once(gateway: &Gateway) -> anyhow::Result<()> {
     let store = &gateway.home.store;
-    gateway.gate.rates().tidy();
+    gateway.gate.ledger.tidy();
     gateway.wiring().relays().for_each(|(_, _, relay)| relay.tidy());
     store.write(|db| Nonces::prune(db, Time::now())).await?;
     store.write(|db| worlds::prune(db, Time::now())).await?;
     store.write(|db| tasks::prune(db, Time::now())).await?;
+    store.write(|db| Ledger::prune(db, Time::now())).await?;
     for (tenant, _) in store.scan(tenants::list).await? {
         if let Err(damage) = prune_trail(gateway, &tenant).await {
             tracing::error!(%tenant, %damage, "the audit trail cannot be pruned");

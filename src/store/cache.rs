@@ -11,22 +11,32 @@ use std::{
 
 use parking_lot::RwLock;
 
-use super::{Db, Migrations, Store, StoreError, Work};
+use super::{Db, Lane, Store, StoreError, Work};
 
 pub(super) const LEASE: Duration = Duration::from_millis(50);
-
-pub(super) const MIGRATIONS: Migrations = Migrations {
-    part: "store",
-    steps: &["CREATE TABLE rights (epoch INTEGER NOT NULL); INSERT INTO rights VALUES (0);"],
-};
 
 /// A reading of the counter. Whatever was read under one epoch holds until the next.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Epoch(i64);
 
-pub(super) type Lease = RwLock<Option<(Epoch, Instant)>>;
+#[derive(Default)]
+pub(super) struct Lease {
+    held: RwLock<Option<(Epoch, Instant)>>,
+    /// So that all who find it run out share one reading.
+    renewing: tokio::sync::Mutex<()>,
+}
+
+impl Lease {
+    fn at(&self, now: Instant) -> Option<Epoch> {
+        self.held.read().filter(|(_, ends)| now < *ends).map(|(epoch, _)| epoch)
+    }
+}
 
 impl Db {
+    pub(super) fn epoch(&mut self) -> Result<Epoch, StoreError> {
+        self.number("SELECT epoch FROM rights", &[]).map(Epoch)
+    }
+
     /// Call in any write that changes what a [`Cached`] may hold.
     pub fn change_rights(&mut self) -> Result<(), StoreError> {
         self.rights_changed = true;
@@ -36,14 +46,23 @@ impl Db {
 
 impl Store {
     pub async fn epoch(&self) -> Result<Epoch, StoreError> {
-        // The lease starts before the read, so it ends within one lease of any change it missed.
-        let now = Instant::now();
-        if let Some((epoch, _)) = self.0.lease.read().filter(|(_, ends)| now < *ends) {
+        let asked_at = Instant::now();
+        match self.0.lease.at(asked_at) {
+            Some(epoch) => Ok(epoch),
+            None => Box::pin(Lane::Own.run(self.renew_lease(asked_at))).await,
+        }
+    }
+
+    async fn renew_lease(&self, asked_at: Instant) -> Result<Epoch, StoreError> {
+        let lease = &self.0.lease;
+        let _renewing = lease.renewing.lock().await;
+        if let Some(epoch) = lease.at(asked_at) {
             return Ok(epoch);
         }
-        let epoch =
-            Epoch(self.read(|db: &mut Db| db.number("SELECT epoch FROM rights", &[])).await?);
-        *self.0.lease.write() = Some((epoch, now + LEASE));
+        // The lease starts before the read, so it ends within one lease of any change it missed.
+        let start = Instant::now();
+        let epoch = self.read(Db::epoch).await?;
+        *lease.held.write() = Some((epoch, start + LEASE));
         Ok(epoch)
     }
 }

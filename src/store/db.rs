@@ -2,7 +2,10 @@
 
 use std::mem;
 
-use super::{FromRow, Location, Param, Row, StoreError, ToParam, postgres, sqlite};
+use super::{
+    FromRow, Location, Param, Row, StoreError, ToParam, health::Database, postgres, sqlite,
+};
+use crate::clock::Time;
 
 /// Rows in one statement of [`Db::insert_all`].
 const ROWS_AT_ONCE: usize = 32;
@@ -22,6 +25,11 @@ pub(super) trait Driver: Send {
     fn begin_read(&mut self) -> Result<(), StoreError>;
     /// Begins a transaction that shuts out every other writer, in any process.
     fn begin_write(&mut self) -> Result<(), StoreError>;
+    fn commit(&mut self) -> Result<(), StoreError> {
+        self.control("COMMIT")
+    }
+    /// What the database says of itself, for `doctor`.
+    fn inspect(&mut self) -> Result<Inspection, StoreError>;
     /// Tells the planner what the tables now hold, if it goes by that.
     fn refresh_statistics(&mut self) -> Result<(), StoreError> {
         Ok(())
@@ -30,28 +38,78 @@ pub(super) trait Driver: Send {
     fn is_usable(&self) -> bool;
 }
 
+pub struct Inspection {
+    pub engine: String,
+    /// The time by the server's clock, if there is a server.
+    pub now: Option<Time>,
+    /// What puts acknowledged writes at risk.
+    pub faults: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Read,
+    Write,
+    /// It may write, and waits for nothing long.
+    Probe,
+}
+
+/// A place for a [`Db`], which is made when it is needed and again once it is broken.
+pub(super) struct Connection<'a> {
+    database: &'a Database,
+    purpose: Purpose,
+    db: Option<Db>,
+}
+
+impl<'a> Connection<'a> {
+    pub fn new(database: &'a Database, purpose: Purpose) -> Self {
+        Self { database, purpose, db: None }
+    }
+
+    pub fn open(&mut self) -> Result<&mut Db, StoreError> {
+        let connect = || Db::connect(self.database, self.purpose);
+        let db = self.db.take().filter(Db::is_usable).map_or_else(connect, Ok)?;
+        Ok(self.db.insert(db))
+    }
+
+    pub fn close(&mut self) {
+        self.db = None;
+    }
+}
+
 pub struct Db {
     pub(super) driver: Box<dyn Driver>,
     pub(super) rights_changed: bool,
+    /// How the database itself last failed a statement of this transaction.
+    pub(super) fault: Option<StoreError>,
     /// A snapshot begins with its first query, so work that needs none costs nothing.
     snapshot_is_due: bool,
 }
 
 impl Db {
-    pub(super) fn writer(location: &Location) -> Result<Self, StoreError> {
-        Self::connect(location, true)
-    }
-
-    pub(super) fn reader(location: &Location) -> Result<Self, StoreError> {
-        Self::connect(location, false)
-    }
-
-    fn connect(location: &Location, writes: bool) -> Result<Self, StoreError> {
-        let driver: Box<dyn Driver> = match location {
-            Location::Sqlite(path) => Box::new(sqlite::connect(path, writes)?),
-            Location::Postgres(config) => Box::new(postgres::connect(config)?),
+    pub(super) fn connect(database: &Database, purpose: Purpose) -> Result<Self, StoreError> {
+        let driver: Box<dyn Driver> = match &database.location {
+            Location::Sqlite(path) => Box::new(sqlite::connect(path, purpose != Purpose::Read)?),
+            Location::Postgres(server) => {
+                Box::new(postgres::connect(server, purpose, database.outage.subscribe())?)
+            }
         };
-        Ok(Self { driver, rights_changed: false, snapshot_is_due: false })
+        Ok(Self { driver, rights_changed: false, fault: None, snapshot_is_due: false })
+    }
+
+    pub(super) fn check(&self) -> Result<(), StoreError> {
+        self.fault.clone().map_or(Ok(()), Err)
+    }
+
+    fn noting<T>(&mut self, result: Result<T, StoreError>) -> Result<T, StoreError> {
+        if let Err(fault @ (StoreError::Database(_) | StoreError::Full(_))) = &result {
+            self.fault = Some(fault.clone());
+        }
+        result
+    }
+
+    pub fn inspect(&mut self) -> Result<Inspection, StoreError> {
+        self.begun()?.inspect()
     }
 
     pub(super) fn is_usable(&self) -> bool {
@@ -70,7 +128,7 @@ impl Db {
         result
     }
 
-    fn begun(&mut self) -> Result<&mut dyn Driver, StoreError> {
+    pub(super) fn begun(&mut self) -> Result<&mut dyn Driver, StoreError> {
         if mem::take(&mut self.snapshot_is_due) {
             self.driver.begin_read()?;
         }
@@ -79,7 +137,8 @@ impl Db {
 
     /// Returns the number of rows changed.
     pub fn execute(&mut self, sql: &str, params: &[&dyn ToParam]) -> Result<u64, StoreError> {
-        self.begun()?.execute(sql, &bind(params)?)
+        let changed = self.begun()?.execute(sql, &bind(params)?);
+        self.noting(changed)
     }
 
     pub fn rows<T: FromRow>(
@@ -98,12 +157,12 @@ impl Db {
         params: &[&dyn ToParam],
     ) -> Result<Vec<T>, StoreError> {
         let (mut rows, mut room) = (Vec::new(), bytes);
-        self.begun()?.query(sql, &bind(params)?, &mut |row| {
+        let read = self.begun()?.query(sql, &bind(params)?, &mut |row| {
             rows.push(T::from_row(row)?);
             room = room.checked_sub(row.bytes_read).ok_or(StoreError::TooMuch(bytes))?;
             Ok(())
-        })?;
-        Ok(rows)
+        });
+        self.noting(read).map(|()| rows)
     }
 
     /// For a query that gives one row at most.
@@ -131,23 +190,36 @@ impl Db {
         target: &str,
         rows: &[[&dyn ToParam; N]],
     ) -> Result<(), StoreError> {
+        self.insert_values(target, N, rows.as_flattened())
+    }
+
+    /// `values` holds the rows end to end, each of `width` columns.
+    pub(super) fn insert_values(
+        &mut self,
+        target: &str,
+        width: usize,
+        values: &[&dyn ToParam],
+    ) -> Result<(), StoreError> {
         let statement = |rows: usize| {
             let row = |row: usize| {
                 let places: Vec<_> =
-                    (1..=N).map(|column| format!("?{}", row * N + column)).collect();
+                    (1..=width).map(|column| format!("?{}", row * width + column)).collect();
                 format!("({})", places.join(","))
             };
             let values: Vec<_> = (0..rows).map(row).collect();
             format!("INSERT INTO {target} VALUES {}", values.join(","))
         };
         // Only two shapes of statement are made, so both stay prepared.
-        let (chunks, rest) = rows.as_chunks::<ROWS_AT_ONCE>();
-        if !chunks.is_empty() {
+        let mut chunks = values.chunks_exact(ROWS_AT_ONCE * width.max(1));
+        if chunks.len() > 0 {
             let sql = statement(ROWS_AT_ONCE);
-            chunks.iter().try_for_each(|rows| self.execute(&sql, rows.as_flattened()).map(drop))?;
+            chunks.try_for_each(|rows| self.execute(&sql, rows).map(drop))?;
         }
         let sql = statement(1);
-        rest.iter().try_for_each(|row| self.execute(&sql, row).map(drop))
+        chunks
+            .remainder()
+            .chunks(width.max(1))
+            .try_for_each(|row| self.execute(&sql, row).map(drop))
     }
 }
 

@@ -4,8 +4,12 @@
 //! many statements it runs. Writes run one at a time, in every process that shares the database,
 //! and are committed in groups. SQL lives beside the code that owns the tables.
 
+mod archive;
 mod cache;
 mod db;
+mod error;
+mod health;
+mod lanes;
 mod migrate;
 mod params;
 mod postgres;
@@ -13,51 +17,41 @@ mod sqlite;
 mod value;
 mod workers;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+pub use archive::Archive;
 pub use cache::{Cached, Epoch};
-pub use db::Db;
-pub use migrate::Migrations;
+use db::Purpose;
+pub use db::{Db, Inspection};
+pub use error::{Outage, StoreError};
+use health::Database;
+pub use lanes::Lane;
+pub use migrate::{Migrations, Schema, Upgraded};
 pub use params::Params;
 use parking_lot::Mutex;
 pub(crate) use value::stored_as_text;
 pub use value::{Cell, FromCell, FromRow, Json, Param, Row, ToParam};
 use workers::Workers;
 
-use crate::refusal::{Kind, Refusal};
+/// How long a process that is starting waits for another's migration.
+const OPENING: Duration = Duration::from_secs(600);
 
 #[derive(Clone)]
 pub enum Location {
     Sqlite(PathBuf),
-    Postgres(Box<::postgres::Config>),
+    Postgres(Box<postgres::Server>),
 }
 
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("database: {0}")]
-    Database(String),
-    #[error("the database holds a value that cannot be read: {0}")]
-    Unreadable(String),
-    #[error("text cannot hold the character U+0000")]
-    Nul,
-    #[error("more than {} transactions are waiting for the database", workers::QUEUE)]
-    Busy,
-    #[error("The answer would be over the limit of {0} bytes. Ask for fewer items at once.")]
-    TooMuch(usize),
-}
-
-impl From<StoreError> for Refusal {
-    fn from(error: StoreError) -> Self {
-        match error {
-            StoreError::Nul => Kind::Invalid.because("Text cannot hold the character U+0000."),
-            StoreError::Busy => Kind::Busy.because(format!("Busy: {error}.")).retry_in(5),
-            StoreError::Database(cause) => {
-                tracing::error!(cause, "the database failed");
-                Kind::Busy.because("The database is not available. Try again.").retry_in(5)
-            }
-            StoreError::TooMuch(_) => Kind::TooLarge.because(error.to_string()),
-            StoreError::Unreadable(_) => Self::internal(error),
-        }
+impl Location {
+    pub fn of(url: &str) -> anyhow::Result<Self> {
+        Ok(match url.strip_prefix("sqlite://") {
+            Some(path) => Self::Sqlite(path.into()),
+            None => Self::Postgres(Box::new(postgres::Server::at(url)?)),
+        })
     }
 }
 
@@ -65,7 +59,8 @@ impl From<StoreError> for Refusal {
 pub struct Store(Arc<Inner>);
 
 struct Inner {
-    location: Location,
+    database: Arc<Database>,
+    schema: Schema,
     workers: Workers,
     /// SQLite connections for reads that run on the caller's own thread.
     idle: Mutex<Vec<Db>>,
@@ -73,14 +68,54 @@ struct Inner {
 }
 
 impl Store {
-    /// Connects, and brings the tables of each part up to date.
-    pub async fn open(location: Location, parts: &[Migrations]) -> anyhow::Result<Self> {
-        let workers = Workers::start(&location)?;
-        let inner = Inner { location, workers, idle: Mutex::default(), lease: <_>::default() };
-        let store = Self(Arc::new(inner));
-        let parts = [&[cache::MIGRATIONS], parts].concat();
-        store.write(move |db| migrate::run(db, &parts)).await?;
-        Ok(store)
+    /// Connects, and brings the tables up to date. If `settle` then fails, nothing has changed.
+    pub async fn open<T: Send + 'static>(
+        location: Location,
+        schema: Schema,
+        settle: impl Fn(&mut Db, Upgraded) -> anyhow::Result<T> + Clone + Send + 'static,
+    ) -> anyhow::Result<(Self, T)> {
+        let (database, (idle, lease)) = (Database::new(location), <_>::default());
+        let workers = Workers::start(&database)?;
+        let store = Self(Arc::new(Inner { database, schema, workers, idle, lease }));
+        let start = Instant::now();
+        loop {
+            let (schema, settle) = (store.0.schema.clone(), settle.clone());
+            let open = move |db: &mut Db| schema.migrate(db).and_then(|how| settle(db, how));
+            let is_locked =
+                |error: &anyhow::Error| matches!(error.downcast_ref(), Some(StoreError::Locked));
+            match store.write(open).await {
+                Err(error) if is_locked(&error) && start.elapsed() < OPENING => {
+                    tracing::warn!("waiting for another process, which is writing to the database");
+                }
+                settled => return Ok((store, settled?)),
+            }
+        }
+    }
+
+    /// From now on, `terms` is checked before any write that follows a change of rights, and twice
+    /// a second. While it fails, or the database does, all work is refused.
+    pub fn watch(
+        &self,
+        terms: impl Fn(&mut Db) -> Result<(), StoreError> + Send + Sync + 'static,
+    ) -> std::io::Result<()> {
+        let schema = self.0.schema.clone();
+        let all = move |db: &mut Db| schema.confirm(db).and_then(|()| terms(db));
+        self.0.database.terms.get_or_init(|| Box::new(all));
+        self.0.database.watch()
+    }
+
+    /// Fails during an [`Outage`].
+    pub fn check(&self) -> Result<(), StoreError> {
+        self.0.database.check()
+    }
+
+    pub fn location(&self) -> &Location {
+        &self.0.database.location
+    }
+
+    /// Transactions that are waiting for their turn.
+    pub fn waiting(&self) -> usize {
+        self.0.workers.waiting()
     }
 
     /// Reads a few rows by key, from one snapshot. SQLite answers such a read in less time than
@@ -90,11 +125,12 @@ impl Store {
         T: Send + 'static,
         E: From<StoreError> + Send + 'static,
     {
-        if !matches!(self.0.location, Location::Sqlite(_)) {
+        if !matches!(self.location(), Location::Sqlite(_)) {
             return self.scan(work).await;
         }
+        self.check()?;
         let idle = self.0.idle.lock().pop();
-        let mut db = idle.map_or_else(|| Db::reader(&self.0.location), Ok)?;
+        let mut db = idle.map_or_else(|| Db::connect(&self.0.database, Purpose::Read), Ok)?;
         let result = db.snapshot(work);
         if db.is_usable() {
             self.0.idle.lock().push(db);
@@ -112,7 +148,8 @@ impl Store {
     }
 
     /// Returns once the write is synced to disk and, if it changed anyone's rights, no cache in
-    /// any process can still hold the old ones. On `Err`, nothing was written.
+    /// any process can still hold the old ones. On `Err` nothing was written, unless it is
+    /// [`StoreError::InDoubt`].
     pub async fn write<T, E>(&self, work: impl Work<T, E>) -> Result<T, E>
     where
         T: Send + 'static,

@@ -9,7 +9,7 @@ use rusqlite::{CachedStatement, Connection, ErrorCode, types::ValueRef};
 
 use super::{
     Cell, Param, Row, StoreError,
-    db::{Driver, EachRow, PREPARED},
+    db::{Driver, EachRow, Inspection, PREPARED},
 };
 
 /// How long to wait for another process's write.
@@ -81,6 +81,14 @@ impl Driver for Connection {
         self.control("BEGIN IMMEDIATE")
     }
 
+    fn inspect(&mut self) -> Result<Inspection, StoreError> {
+        let mut check = self.prepare("PRAGMA quick_check(10)")?;
+        let mut faults: Vec<String> =
+            check.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        faults.retain(|line| line != "ok");
+        Ok(Inspection { engine: format!("SQLite {}", rusqlite::version()), now: None, faults })
+    }
+
     fn is_usable(&self) -> bool {
         self.is_autocommit()
     }
@@ -114,6 +122,12 @@ fn cell(value: ValueRef<'_>) -> Result<Cell<'_>, StoreError> {
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Database(error.to_string())
+        use ErrorCode::*;
+        match error.sqlite_error_code() {
+            // Some file systems tell of a full disk only when they sync.
+            Some(DiskFull | SystemIoFailure | ReadOnly) => Self::Full(error.to_string()),
+            Some(DatabaseBusy) => Self::Locked,
+            _ => Self::Database(error.to_string()),
+        }
     }
 }

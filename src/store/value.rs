@@ -180,9 +180,11 @@ impl<'a> Row<'a> {
     pub fn cell(&mut self) -> Result<Cell<'a>, StoreError> {
         let cell = (self.cell)(self.column)?;
         self.column += 1;
-        if let Cell::Text(text) = cell {
-            self.bytes_read += text.len();
-        }
+        self.bytes_read += match cell {
+            Cell::Text(text) => text.len(),
+            Cell::Blob(bytes) => bytes.len(),
+            Cell::Null | Cell::Integer(_) => 0,
+        };
         Ok(cell)
     }
 

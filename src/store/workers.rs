@@ -3,42 +3,47 @@
 use std::{
     io, iter,
     panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
     thread,
+    time::{Duration, Instant},
 };
 
-use crossbeam_channel::{Receiver, Sender, bounded};
 use tokio::sync::oneshot;
 
-use super::{Db, Location, StoreError, Work};
+use super::{
+    Db, Lane, StoreError, Work,
+    db::{Connection, Purpose},
+    health::Database,
+    lanes::Queue,
+};
 
-/// Transactions that may wait for the readers, and for the writer.
-pub const QUEUE: usize = 4096;
+/// One lane can hold all but one of them.
 const READERS: usize = 4;
 /// Writes that share one sync to disk, at most.
 const GROUP: usize = 256;
+/// No write joins a group that has run for this long, since all wait for the last.
+const GROUP_TIME: Duration = Duration::from_millis(20);
 
 type Read = Box<dyn FnOnce(Result<&mut Db, StoreError>) + Send>;
+type Writes = Queue<Box<dyn Write>>;
 
 pub struct Workers {
-    reads: Sender<Read>,
-    writes: Sender<Box<dyn Write>>,
+    reads: Arc<Queue<Read>>,
+    writes: Arc<Writes>,
 }
 
 impl Workers {
-    pub fn start(location: &Location) -> io::Result<Self> {
-        let (reads, waiting_reads) = bounded(QUEUE);
-        let (writes, waiting_writes) = bounded(QUEUE);
+    pub fn start(database: &Arc<Database>) -> io::Result<Self> {
+        let workers = Self { reads: Queue::new(), writes: Queue::new() };
         for _ in 0..READERS {
-            let (location, waiting) = (location.clone(), waiting_reads.clone());
-            thread::Builder::new()
-                .name("reader".into())
-                .spawn(move || serve_reads(&location, waiting))?;
+            let (database, waiting) = (database.clone(), workers.reads.clone());
+            let reader = thread::Builder::new().name("reader".into());
+            reader.spawn(move || serve_reads(&database, &waiting))?;
         }
-        let location = location.clone();
-        thread::Builder::new()
-            .name("writer".into())
-            .spawn(move || serve_writes(&location, waiting_writes))?;
-        Ok(Self { reads, writes })
+        let (database, waiting) = (database.clone(), workers.writes.clone());
+        let writer = thread::Builder::new().name("writer".into());
+        writer.spawn(move || serve_writes(&database, &waiting))?;
+        Ok(workers)
     }
 
     pub async fn read<T, E>(&self, work: impl Work<T, E>) -> Result<T, E>
@@ -53,7 +58,7 @@ impl Workers {
                 reply.send(result).ok();
             }
         });
-        self.reads.try_send(read).map_err(|_| StoreError::Busy)?;
+        self.reads.push(Lane::current(), read, Instant::now())?;
         answer.await.map_err(|_| crashed())?
     }
 
@@ -64,27 +69,42 @@ impl Workers {
     {
         let (reply, answer) = oneshot::channel();
         let write = Pending { work: Some(work), result: None, reply };
-        self.writes.try_send(Box::new(write)).map_err(|_| StoreError::Busy)?;
+        self.writes.push(Lane::current(), Box::new(write), Instant::now())?;
         answer.await.map_err(|_| crashed())?
     }
-}
 
-fn serve_reads(location: &Location, waiting: Receiver<Read>) {
-    let mut connection = None;
-    for read in waiting {
-        read(connected(&mut connection, || Db::reader(location)));
+    pub fn waiting(&self) -> usize {
+        self.reads.len() + self.writes.len()
     }
 }
 
-fn serve_writes(location: &Location, waiting: Receiver<Box<dyn Write>>) {
-    let mut connection = None;
-    for first in &waiting {
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.reads.close();
+        self.writes.close();
+    }
+}
+
+fn serve_reads(database: &Database, waiting: &Queue<Read>) {
+    let mut connection = Connection::new(database, Purpose::Read);
+    while let Some((read, _turn)) = waiting.next(READERS - 1) {
+        read(database.check().and_then(|()| connection.open()));
+    }
+}
+
+fn serve_writes(database: &Database, waiting: &Writes) {
+    let (mut connection, mut confirmed_in) = (Connection::new(database, Purpose::Write), None);
+    while let Some((first, _turn)) = waiting.next(1) {
         let mut group = vec![first];
-        let committed = connected(&mut connection, || Db::writer(location))
-            .and_then(|db| commit(db, &mut group, &waiting));
+        let committed = database.check().and_then(|()| connection.open()).and_then(|db| {
+            let begin = |db: &mut Db| database.begin_write(db, &mut confirmed_in);
+            let committed = commit(db, begin, &mut group, waiting);
+            database.report(db.fault.take().as_ref().or(committed.as_ref().err()));
+            committed
+        });
         if committed.is_err() {
-            // Closing the connection rolls back whatever state it is in.
-            connection = None;
+            // That rolls back whatever state it is in.
+            connection.close();
         }
         iter::zip(group, iter::repeat(committed)).for_each(|(write, how)| write.finish(how));
     }
@@ -93,32 +113,31 @@ fn serve_writes(location: &Location, waiting: Receiver<Box<dyn Write>>) {
 /// Runs the group, and whatever joins it meanwhile. A write that fails undoes only itself.
 fn commit(
     db: &mut Db,
+    mut begin: impl FnMut(&mut Db) -> Result<(), StoreError>,
     group: &mut Vec<Box<dyn Write>>,
-    waiting: &Receiver<Box<dyn Write>>,
+    waiting: &Writes,
 ) -> Result<(), StoreError> {
-    db.driver.begin_write()?;
+    begin(db)?;
+    let began = Instant::now();
     // The first needs no savepoint, under which each statement of a large write costs SQLite more.
     if group.iter_mut().any(|first| !first.run(db)) {
+        db.check()?;
         db.driver.control("ROLLBACK")?;
-        db.driver.begin_write()?;
+        begin(db)?;
     }
-    for mut write in waiting.try_iter().take(GROUP - 1) {
+    while group.len() < GROUP && began.elapsed() < GROUP_TIME && db.fault.is_none() {
+        let Some(mut write) = waiting.next_waiting() else { break };
         let kept = db.driver.control("SAVEPOINT one").map(|()| write.run(db));
         group.push(write);
         if !kept? {
             db.driver.control("ROLLBACK TO one")?;
+            db.fault.take_if(|fault| matches!(fault, StoreError::Database(_)));
         }
         db.driver.control("RELEASE one")?;
     }
-    db.driver.control("COMMIT")
-}
-
-fn connected(
-    connection: &mut Option<Db>,
-    connect: impl FnOnce() -> Result<Db, StoreError>,
-) -> Result<&mut Db, StoreError> {
-    let db = connection.take().filter(Db::is_usable).map_or_else(connect, Ok)?;
-    Ok(connection.insert(db))
+    // A failed statement may have ended the transaction, even if its caller passed over the error.
+    db.check()?;
+    db.driver.commit()
 }
 
 trait Write: Send {
@@ -141,8 +160,12 @@ impl<W: Work<T, E>, T: Send, E: From<StoreError> + Send> Write for Pending<W, T,
 
     fn finish(self: Box<Self>, committed: Result<(), StoreError>) {
         let Self { result, reply, .. } = *self;
-        let result = committed.and_then(|()| result.ok_or_else(crashed));
-        reply.send(result.unwrap_or_else(|error| Err(error.into()))).ok();
+        let result = match (result, committed) {
+            (Some(result), Ok(())) => result,
+            // A refusal may rest on what an earlier write of the group did.
+            (_, committed) => Err(committed.err().unwrap_or_else(crashed).into()),
+        };
+        reply.send(result).ok();
     }
 }
 

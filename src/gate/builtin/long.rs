@@ -20,7 +20,7 @@ use crate::{
     json::{self, RawValue},
     mcp::{Method, Request},
     refusal::{Kind, Refusal},
-    store::Db,
+    store::{Db, Lane},
 };
 
 /// Without a key, a task could not be told from its repeat.
@@ -64,14 +64,18 @@ impl<D: Domain> Builtin<D> {
         }
         // Apart from the request, so that a caller who hangs up leaves no lease unused.
         let (this, workers) = (self.clone(), job.docket.gate.workers.clone());
-        let attended = workers.spawn(async move {
+        let attended = workers.spawn(Lane::current().run(async move {
             let domain = this.domain.clone();
             let (task, leased) = this.store.write(move |db| attend(&*domain, db, job)).await?;
             if let Some(job) = leased {
-                job.docket.gate.workers.clone().spawn(this.work(job, task.clone()));
+                job.docket
+                    .gate
+                    .workers
+                    .clone()
+                    .spawn(Lane::current().run(this.work(job, task.clone())));
             }
             Ok::<_, Refusal>(task)
-        });
+        }));
         let task = attended.await.map_err(Refusal::internal)??;
         Ok(match method {
             Method::CallTool => Outcome::Task(Box::new(task.summary())),
@@ -126,15 +130,15 @@ fn attend<D: Domain>(
 
 fn order<D: Domain>(job: &Job<D>) -> Result<Order<'_>, Refusal> {
     let Job::<D> { docket, caller, permit, .. } = job;
-    let (call, standing, records) = (permit.call(), permit.standing(), &docket.gate.ring.records);
+    let (call, standing) = (permit.call(), permit.standing());
     let (tenant, tool, key) = (&caller.tenant, call.spec.name, D::idempotency_key(call));
     let slot = (tenant, D::ABOUT.service, &standing.requester, &standing.resource, tool, key);
     let mut own = call.own_arguments()?;
     own.sort_all_objects();
     Ok(Order {
         tenant,
-        slot: records.digest("task slot", &[&serde_json::to_vec(&slot)?]),
-        fingerprint: records.digest("task", &[&serde_json::to_vec(&own)?]),
+        slot: docket.gate.ring.label("task slot", &[&serde_json::to_vec(&slot)?]),
+        request: serde_json::to_vec(&own)?,
         claim: Claim::of(docket, caller)?,
         tool,
         phase: standing.phase.clone(),

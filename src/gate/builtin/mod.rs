@@ -233,6 +233,10 @@ impl<D: Domain> Backend for Builtin<D> {
         self.spec(docket).map_or(other, |spec| spec.need)
     }
 
+    fn tool(&self, docket: &Docket) -> Option<&'static str> {
+        self.spec(docket).map(|spec| spec.name)
+    }
+
     async fn read(&self, docket: &Arc<Docket>, caller: &Caller) -> Result<Self::Call, Refusal> {
         let unknown =
             || Kind::UnknownTool.because(format!("Unknown tool: '{}'", docket.request.name));

@@ -48,7 +48,7 @@ impl<B: Backend> Step<Admitted> for Bind<B> {
             call.iter().try_for_each(|call| self.0.check_bindings(call, &delegation.envelope))?;
             // Bad arguments spend it too: the signature does not cover them, so whoever saw
             // this envelope could send it again with their own.
-            let quota = docket.rates.nonces_per_host(&caller.tenant);
+            let quota = docket.rates.limits.of(&caller.tenant).nonces.get() as usize;
             docket.gate.nonces.spend(&caller.tenant, delegation, quota).await?;
         }
         next.run(Bound { call: call?, verified }).await

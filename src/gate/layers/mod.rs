@@ -3,6 +3,7 @@
 mod authorize;
 mod bind;
 mod limit;
+mod observe;
 mod record;
 mod verify;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 pub use authorize::{Decide, Dispatch, Resolve};
 pub use bind::{Bind, Describe};
 pub use limit::{Limit, Throttle};
+pub use observe::Observe;
 pub use record::Record;
 pub use verify::Verify;
 

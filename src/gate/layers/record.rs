@@ -28,6 +28,7 @@ impl Step<Arc<Docket>> for Record {
 }
 
 async fn serve(docket: &Arc<Docket>, next: &impl Next<Arc<Docket>>) -> Result<Outcome, Refusal> {
+    docket.gate.store.check()?;
     docket.gate.trail.check_room()?;
     let longest = docket.profile.timeouts.iter().copied().max_by_key(|own| docket.deadline(*own));
     let mut outcome = docket.within(longest.flatten(), next.run(docket.clone())).await??;

@@ -32,8 +32,8 @@ impl<B: Backend> Step<Arc<Docket>> for Verify<B> {
             Err(refusal) => {
                 let known = docket.notes().caller.clone();
                 match known {
-                    Some(caller) => docket.rates.charge_refusal(&docket, &caller)?,
-                    None => docket.rates.charge_address(&docket)?,
+                    Some(caller) => docket.rates.charge_refusal(&docket, &caller).await?,
+                    None => docket.rates.charge_address(&docket).await?,
                 }
                 return Err(refusal);
             }

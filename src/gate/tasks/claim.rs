@@ -60,10 +60,10 @@ impl Claim {
         let holder =
             (&caller.tenant, service, caller.credential_id(), standing.requester, standing.host);
         let terms = (caller.envelope().map(Authority::from), standing.character);
-        let records = &docket.gate.ring.records;
+        let ring = &docket.gate.ring;
         Ok(Self {
-            holder: records.digest("task holder", &[&serde_json::to_vec(&holder)?]),
-            terms: records.digest("task terms", &[&serde_json::to_vec(&terms)?]),
+            holder: ring.label("task holder", &[&serde_json::to_vec(&holder)?]),
+            terms: ring.label("task terms", &[&serde_json::to_vec(&terms)?]),
         })
     }
 

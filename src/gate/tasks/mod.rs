@@ -16,7 +16,7 @@ pub use wire::{Ending, Report};
 
 use crate::{
     clock::{SignedDuration, Time},
-    identity::Tenant,
+    identity::{Tenant, ring::Column},
     json::{Raw, RawValue},
     keyring::{Digest, KeyRing},
     policy::Name,
@@ -25,6 +25,8 @@ use crate::{
 };
 
 pub const MIGRATIONS: Migrations = Migrations { part: "tasks", steps: &[include_str!("v1.sql")] };
+
+pub const SEALED: Column = Column { table: "tasks", name: "sealed_arguments", owner: "id" };
 
 const PREFIX: &str = "task_";
 const LIFE: SignedDuration = SignedDuration::from_mins(15);
@@ -70,7 +72,8 @@ pub struct Order<'a> {
     pub tenant: &'a Tenant,
     /// The same for a call and its repeats.
     pub slot: Digest,
-    pub fingerprint: Digest,
+    /// The arguments that a repeat must share with it.
+    pub request: Vec<u8>,
     pub claim: Claim,
     pub tool: &'a str,
     pub phase: Option<Name>,
@@ -99,11 +102,11 @@ impl FromRow for Task {
 impl Order<'_> {
     /// A new task, or the one that this call made before.
     pub fn place(self, db: &mut Db, ring: &KeyRing, now: Time) -> Result<Task, Refusal> {
-        let Self { tenant, slot, fingerprint, claim, tool, phase, arguments } = self;
+        let Self { tenant, slot, request, claim, tool, phase, arguments } = self;
         room::prune_tenant(db, tenant, now)?;
         let sql = format!("SELECT {COLUMNS} FROM tasks WHERE slot = ?1");
         if let Some(first) = db.row::<Task>(&sql, &[&slot])? {
-            if (first.fingerprint, first.claim) == (fingerprint, claim) {
+            if first.claim == claim && ring.made(&first.fingerprint, "task", &[&request]) {
                 return Ok(first);
             }
             let message = "That idempotency key made a task for other arguments, or under \
@@ -120,7 +123,7 @@ impl Order<'_> {
             ),
             &[
                 &id,
-                &fingerprint,
+                &ring.digest("task", &[&request]),
                 &claim.holder,
                 &claim.terms,
                 &tool,
@@ -212,6 +215,21 @@ impl Task {
         }
         Ok(())
     }
+}
+
+#[derive(Serialize)]
+pub struct Unfinished {
+    pub at_work: i64,
+    /// Their work was cut short, and goes on when their caller next asks.
+    pub awaiting_a_poll: i64,
+}
+
+pub fn unfinished(db: &mut Db, only: Option<Tenant>, now: Time) -> Result<Unfinished, StoreError> {
+    let sql = "SELECT COUNT(*), COUNT(CASE WHEN leased_until > ?3 THEN 1 END) FROM tasks
+               WHERE status = ?1 AND created_at > ?2 AND (?4 IS NULL OR tenant = ?4)";
+    let counts = db.row(sql, &[&Status::Working, &now.plus(-LIFE), &now, &only])?;
+    let (all, at_work): (i64, i64) = counts.unwrap_or_default();
+    Ok(Unfinished { at_work, awaiting_a_poll: all - at_work })
 }
 
 fn unknown() -> Refusal {

@@ -11,6 +11,7 @@ use http::{
 use crate::{
     refusal::{Kind, Refusal},
     server::Gateway,
+    tls::is_loopback,
 };
 
 pub fn host(headers: &HeaderMap) -> &str {
@@ -23,10 +24,6 @@ fn authority(headers: &HeaderMap) -> Option<Authority> {
 
 /// Whether a program on this machine sent it, and not a web page or a proxy on another's behalf.
 pub fn is_local(headers: &HeaderMap, peer: IpAddr) -> bool {
-    let is_loopback = |name: &str| {
-        name.eq_ignore_ascii_case("localhost")
-            || name.trim_matches(['[', ']']).parse().is_ok_and(|it: IpAddr| it.is_loopback())
-    };
     let tells_of_another = |name: &str| {
         ["origin", "forwarded", "via", "x-real-ip"].contains(&name)
             || name.starts_with("x-forwarded-")

@@ -1,60 +1,153 @@
 //! Accepting connections, within limits of number and time.
 
-use std::{convert::Infallible, io::Write, net::IpAddr, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible,
+    io::{self, Write},
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
 
-use hyper::{server::conn::http1, service::service_fn};
+use anyhow::Context;
+use axum::response::Response;
+use futures_util::FutureExt;
+use http::{HeaderValue, Request, header::CONNECTION};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
-    server::graceful::GracefulShutdown,
+    server::graceful::{GracefulShutdown, Watcher},
 };
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::Semaphore,
 };
 use tokio_io_timeout::TimeoutWriter;
+use tokio_rustls::TlsAcceptor;
+use tokio_util::either::Either;
 
-use super::{Shared, Site};
-use crate::{gate::dialect, refusal::Kind, server::stop_signal};
+use super::certificate::Certificate;
+use crate::{
+    gate::{Limits, dialect},
+    refusal::Kind,
+    server::config::TlsFiles,
+};
 
 const HEADER_BYTES: usize = 64 * 1024;
-/// How long calls in flight may take to finish once the gateway is told to stop.
-const DRAIN: Duration = Duration::from_secs(10);
 
-/// Serves until the process is told to stop.
-pub async fn serve(gateway: Shared, listener: TcpListener) -> anyhow::Result<()> {
-    let (site, limits) = (Site::new(&gateway), gateway.gate.rates().limits.clone());
-    let (room, open) = (Arc::new(Semaphore::new(limits.connections())), GracefulShutdown::new());
-    let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(limits.read_timeout());
-    http.max_buf_size(HEADER_BYTES);
+pub struct Listener {
+    socket: TcpListener,
+    certificate: Option<Certificate>,
+    room: Arc<Room>,
+}
 
-    let mut stop = std::pin::pin!(stop_signal());
-    loop {
-        let (stream, address) = tokio::select! {
-            stopped = &mut stop => break stopped?,
-            accepted = accept(&listener) => accepted,
-        };
-        let Ok(turn) = room.clone().try_acquire_owned() else {
-            turn_away(stream, limits.connections()).ok();
-            continue;
-        };
-        let site = site.clone();
-        let service = service_fn(move |request| {
-            let site = site.clone();
-            async move { Ok::<_, Infallible>(site.answer(request, address).await) }
-        });
-        let mut stream = TimeoutWriter::new(stream);
-        stream.set_timeout(Some(limits.read_timeout()));
-        let connection = open.watch(http.serve_connection(TokioIo::new(Box::pin(stream)), service));
-        tokio::spawn(async move {
-            connection.await.ok();
-            drop(turn);
-        });
+/// What all of a listener's connections share.
+struct Room {
+    size: usize,
+    free: Arc<Semaphore>,
+    read_timeout: Duration,
+}
+
+/// Among a request's extensions if it came over this gateway's own TLS.
+#[derive(Clone)]
+pub struct OverTls;
+
+/// What answers a request from a peer.
+pub trait Answerer:
+    Fn(Request<Incoming>, IpAddr) -> Self::Answer + Clone + Send + Sync + 'static
+{
+    type Answer: Future<Output = Response> + Send;
+}
+
+impl<F, A> Answerer for F
+where
+    F: Fn(Request<Incoming>, IpAddr) -> A + Clone + Send + Sync + 'static,
+    A: Future<Output = Response> + Send,
+{
+    type Answer = A;
+}
+
+impl Listener {
+    pub async fn bind(
+        address: SocketAddr,
+        tls: Option<&TlsFiles>,
+        limits: &Limits,
+    ) -> anyhow::Result<Self> {
+        let certificate = tls.map(Certificate::load).transpose().context("`[server.tls]`")?;
+        let socket = TcpListener::bind(address).await;
+        let socket = socket.with_context(|| format!("cannot listen on {address}. See --listen"))?;
+        let (size, read_timeout) = (limits.connections(), limits.read_timeout());
+        let room = Arc::new(Room { size, free: Arc::new(Semaphore::new(size)), read_timeout });
+        Ok(Self { socket, certificate, room })
     }
-    drop(listener);
-    gateway.end_streams();
-    tokio::time::timeout(DRAIN, open.shutdown()).await.ok();
-    Ok(())
+
+    pub fn address(&self) -> io::Result<SocketAddr> {
+        self.socket.local_addr()
+    }
+
+    /// Accepts until `stop`, and returns the connections that are open then.
+    pub(super) async fn serve(
+        mut self,
+        answer: impl Answerer,
+        stop: impl Future<Output = io::Result<()>>,
+    ) -> io::Result<GracefulShutdown> {
+        let (open, mut stop) = (GracefulShutdown::new(), std::pin::pin!(stop));
+        loop {
+            let (stream, peer) = tokio::select! {
+                stopped = &mut stop => return stopped.map(|()| open),
+                accepted = accept(&self.socket) => accepted,
+            };
+            let Ok(turn) = self.room.free.clone().try_acquire_owned() else {
+                if self.certificate.is_none() {
+                    turn_away(stream, self.room.size).ok();
+                }
+                continue;
+            };
+            let tls = self.certificate.as_mut().map(Certificate::acceptor);
+            let served = self.room.clone().serve(stream, peer, tls, answer.clone(), open.watcher());
+            tokio::spawn(async move {
+                served.await.ok();
+                drop(turn);
+            });
+        }
+    }
+}
+
+impl Room {
+    async fn serve(
+        self: Arc<Self>,
+        stream: TcpStream,
+        peer: IpAddr,
+        tls: Option<TlsAcceptor>,
+        answer: impl Answerer,
+        shutdown: Watcher,
+    ) -> anyhow::Result<()> {
+        let (is_secure, patience) = (tls.is_some(), self.read_timeout);
+        let mut stream = TimeoutWriter::new(match tls {
+            None => Either::Left(stream),
+            Some(tls) => {
+                let handshake = Box::pin(tokio::time::timeout(patience, tls.accept(stream)));
+                Either::Right(Box::new(handshake.await??))
+            }
+        });
+        stream.set_timeout(Some(patience));
+        let service = service_fn(|mut request: Request<Incoming>| {
+            if is_secure {
+                request.extensions_mut().insert(OverTls);
+            }
+            answer(request, peer).map(|response| Ok::<_, Infallible>(self.sharing(response)))
+        });
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(HEADER_BYTES);
+        Ok(shutdown.watch(http.serve_connection(TokioIo::new(Box::pin(stream)), service)).await?)
+    }
+
+    /// The last eighth of the connections are not kept alive, so that nobody can sit on them all.
+    fn sharing(&self, mut response: Response) -> Response {
+        if self.free.available_permits() < self.size / 8 {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        response
+    }
 }
 
 async fn accept(listener: &TcpListener) -> (TcpStream, IpAddr) {

@@ -1,33 +1,70 @@
 //! The HTTP transport: which path leads where.
 
 mod arguments;
+mod certificate;
 mod checkpoint;
 mod guard;
 mod listener;
 mod mcp;
 mod media;
+mod metrics;
 mod oauth;
 mod openapi;
 mod pages;
 mod place;
+mod proxies;
 mod request;
 mod response;
 mod rest;
 mod stream;
 
-use std::{net::IpAddr, sync::Arc};
+use std::{
+    net::IpAddr,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use axum::{Router, body::Body, response::Response, routing::get};
 pub use checkpoint::{Checkpoint, Pass};
 use hyper::body::Incoming;
-pub use listener::serve;
+pub use listener::Listener;
+pub use metrics::serve as serve_metrics;
 use place::Place;
 use tower::ServiceExt;
 
-use super::Gateway;
+use super::{Gateway, stop_signal};
 use crate::gate::dialect::ERRORS_PAGE;
 
 type Shared = Arc<Gateway>;
+
+/// Serves until the process is told to stop, and then lets the calls under way finish.
+pub async fn serve(gateway: &Shared, listener: Listener) -> anyhow::Result<()> {
+    let (site, server) = (Site::new(gateway), || gateway.wiring().config.server.clone());
+    let answer = move |request, peer| site.clone().answer(request, peer);
+    let stop = async {
+        stop_signal().await?;
+        gateway.is_stopping.store(true, Ordering::Relaxed);
+        tracing::info!("stopping");
+        tokio::time::sleep(Duration::from_secs(server().unready_seconds.into())).await;
+        Ok(())
+    };
+    let open = listener.serve(answer, stop).await?;
+    gateway.end_streams();
+    let drained = async {
+        open.shutdown().await;
+        // A legacy call goes on though its caller has hung up.
+        while gateway.gate.crowd.size() > 0 {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::select! {
+        () = drained => return Ok(()),
+        () = tokio::time::sleep(Duration::from_secs(server().drain_seconds.into())) => {}
+        _ = stop_signal() => {}
+    }
+    tracing::warn!("{} call(s) were cut short (`drain_seconds`)", gateway.gate.crowd.size());
+    Ok(())
+}
 
 struct Site {
     gateway: Shared,
@@ -46,8 +83,13 @@ impl Site {
     }
 
     /// MCP endpoints come and go with the configuration, so they are not among the router's paths.
-    async fn answer(&self, request: http::Request<Incoming>, address: IpAddr) -> Response {
+    async fn answer(self: Arc<Self>, request: http::Request<Incoming>, peer: IpAddr) -> Response {
         let (mut parts, body) = request.into_parts();
+        let address = proxies::client(
+            &self.gateway.wiring().config.server.trusted_proxies,
+            &parts.headers,
+            peer,
+        );
         let place = Place::of(&self.gateway, parts.uri.path());
         let has_any_name =
             self.gateway.welcome.has_any_name && place.as_ref().is_some_and(Place::is_default_dnd);

@@ -12,10 +12,9 @@ use http::{
 };
 use serde_json::json;
 
-use super::{Shared, guard, response};
+use super::{Shared, guard, listener::OverTls, response};
 use crate::{
     gate::dialect,
-    keyring::PublicKeys,
     mcp::{Accept, Format},
     refusal::{Kind, Refusal},
     services::worlds::API,
@@ -47,14 +46,14 @@ struct Join {
 }
 
 pub async fn ready(State(gateway): State<Shared>) -> Response {
-    match gateway.gate.store.epoch().await {
-        Ok(_) => response::with_body(StatusCode::OK, Format::Json, r#"{"ready":true}"#),
-        Err(error) => response::rest_refusal(&error.into()),
+    match gateway.check_readiness().await {
+        Ok(()) => response::with_body(StatusCode::OK, Format::Json, r#"{"ready":true}"#),
+        Err(refusal) => response::rest_refusal(&refusal),
     }
 }
 
 pub async fn public_keys(State(gateway): State<Shared>) -> Response {
-    let keys = PublicKeys { keys: vec![gateway.gate.ring.public_key().clone()] };
+    let keys = gateway.gate.ring.public_keys();
     response::with_body(StatusCode::OK, Format::Json, json!(keys).to_string())
 }
 
@@ -94,7 +93,8 @@ pub fn connect(service: &str, parts: &Parts) -> Response {
 
 /// The gateway as this caller reached it. It is only ever shown to that caller.
 pub fn origin(parts: &Parts) -> String {
-    let is_secure = parts.headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
+    let is_secure = parts.extensions.get::<OverTls>().is_some()
+        || parts.headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
     format!("{}://{}", if is_secure { "https" } else { "http" }, guard::host(&parts.headers))
 }
 

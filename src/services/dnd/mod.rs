@@ -35,6 +35,7 @@ use crate::{
         builtin::{About, Context, Domain, Resource, Spec, ToolCall},
         dialect::Dialect,
     },
+    identity::ring::Column,
     identity::{
         Caller,
         envelope::{Envelope, Fault},
@@ -46,6 +47,7 @@ use crate::{
 };
 
 pub const SERVICE: &str = "dnd";
+pub const SEALED: Column = Column { table: "campaigns", name: "sealed_seed", owner: "id" };
 pub const MIGRATIONS: Migrations = Migrations {
     part: SERVICE,
     steps: &[

@@ -4,7 +4,6 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
-use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
 use super::Dnd;
@@ -22,6 +21,7 @@ pub type Limit = Int<1, 100, 50>;
 pub type Offset = Int<0, 100_000>;
 
 /// The arguments that may change from page to page, or that a cursor is tied to in another way.
+const TAG_BYTES: usize = 20;
 const NO_FILTER: [&str; 7] =
     ["cursor", "limit", "top_k", "offset", "query", "campaign_id", "exposure_handle"];
 
@@ -128,31 +128,36 @@ impl Window<'_> {
     }
 
     fn cursor_at(&self, context: &Context<Dnd>, start: u32) -> serde_json::Result<String> {
-        let (call, standing, start) =
-            (context.call(), context.permit.standing(), start.to_be_bytes());
+        let (list, start) = (self.list(context)?, start.to_be_bytes());
+        let tag = context.docket.gate.ring.digest("cursor", &[&list, &start]);
+        Ok(BASE64.encode([&start, tag.split_at(TAG_BYTES).0].concat()))
+    }
+
+    fn open(&self, context: &Context<Dnd>, cursor: &str) -> Option<u32> {
+        let (bytes, list) = (BASE64.decode(cursor).ok()?, self.list(context).ok()?);
+        let (start, tag) = bytes.split_first_chunk()?;
+        let tag: &[u8; TAG_BYTES] = tag.try_into().ok()?;
+        let is_genuine = context.docket.gate.ring.honours(tag, "cursor", &[&list, start]);
+        is_genuine.then(|| u32::from_be_bytes(*start))
+    }
+
+    /// What a cursor is tied to: who is asking, and for what.
+    fn list(&self, context: &Context<Dnd>) -> serde_json::Result<Vec<u8>> {
+        let (call, standing) = (context.call(), context.permit.standing());
         let mut filter = call.own_arguments()?;
         for place in ["", "/payload"] {
             if let Some(Value::Object(arguments)) = filter.pointer_mut(place) {
                 arguments.retain(|name, _| !NO_FILTER.contains(&name.as_str()));
             }
         }
-        let filter = serde_json::to_vec(&filter)?;
-        let tied_to = [
-            context.caller.tenant.as_bytes(),
-            context.scope.principal.as_bytes(),
-            standing.resource.as_deref().unwrap_or_default().as_bytes(),
-            call.name().as_bytes(),
-            self.query.as_bytes(),
-            &filter,
-            &start,
-        ];
-        let tag = context.docket.gate.ring.records.digest("cursor", &tied_to);
-        Ok(BASE64.encode([&start, tag.split_at(20).0].concat()))
-    }
-
-    fn open(&self, context: &Context<Dnd>, cursor: &str) -> Option<u32> {
-        let start = u32::from_be_bytes(*BASE64.decode(cursor).ok()?.first_chunk()?);
-        let genuine = self.cursor_at(context, start).ok()?.as_bytes().ct_eq(cursor.as_bytes());
-        bool::from(genuine).then_some(start)
+        let (tenant, principal) = (&context.caller.tenant, &context.scope.principal);
+        serde_json::to_vec(&(
+            tenant,
+            principal,
+            &standing.resource,
+            call.name(),
+            self.query,
+            filter,
+        ))
     }
 }

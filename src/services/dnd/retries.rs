@@ -20,6 +20,7 @@ use crate::{
 
 /// A large answer, such as a fight's, is kept for so many revisions. Its key stays used for good.
 pub const KEPT_REVISIONS: i64 = 1000;
+const FINGERPRINT: &str = "request";
 const SMALL_REPLY_BYTES: i64 = 4096;
 
 /// One principal's use of one idempotency key, with one tool, in one campaign.
@@ -74,9 +75,9 @@ pub fn run_once(context: &mut Context<Dnd>) -> Result<(Raw, Option<i64>), Refusa
         return Ok((call.run(context)?, None));
     }
     let (slot, stored) = context.scope.retry.take().ok_or_else(|| required(IDEMPOTENCY_KEY))?;
-    let fingerprint = fingerprint(context)?;
+    let (ring, request) = (&context.docket.gate.ring, request(context)?);
     if let Some(stored) = stored {
-        if stored.fingerprint != fingerprint {
+        if !ring.made(&stored.fingerprint, FINGERPRINT, &[&request]) {
             let message = "That `idempotency_key` was used for another request. Use a new one.";
             return Err(Refusal::invalid(IDEMPOTENCY_KEY, message).by("idempotency"));
         }
@@ -118,7 +119,7 @@ pub fn run_once(context: &mut Context<Dnd>) -> Result<(Raw, Option<i64>), Refusa
         &[[
             &slot.0,
             &after.id,
-            &fingerprint,
+            &ring.digest(FINGERPRINT, &[&request]),
             &phase,
             &committed,
             &text,
@@ -142,12 +143,17 @@ pub fn idempotency_key<'a>(context: &Context<'a, Dnd>) -> &'a str {
 
 /// Keyed, since the arguments may hold a dice seed.
 pub fn fingerprint(context: &Context<Dnd>) -> serde_json::Result<Digest> {
+    Ok(context.docket.gate.ring.digest(FINGERPRINT, &[&request(context)?]))
+}
+
+/// What a repeat of a call has in common with it.
+fn request(context: &Context<Dnd>) -> serde_json::Result<Vec<u8>> {
     let mut arguments = context.call().own_arguments()?;
     arguments.as_object_mut().and_then(|own| own.shift_remove(REVISION));
     let payload = arguments.get_mut("payload").and_then(|payload| payload.as_object_mut());
     payload.and_then(|payload| payload.shift_remove("expected_conversation_revision"));
     arguments.sort_all_objects();
-    Ok(context.docket.gate.ring.records.digest("request", &[&serde_json::to_vec(&arguments)?]))
+    serde_json::to_vec(&arguments)
 }
 
 fn check_guard(call: &ToolCall<Dnd>, campaign: &Campaign) -> Result<(), Refusal> {

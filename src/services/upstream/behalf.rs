@@ -126,7 +126,8 @@ impl Minter {
 
     fn sign(&self, Standing { requester, host, character, roles, .. }: &Standing) -> String {
         let now = Time::now().0 / 1_000_000;
-        let header = json!({ "alg": "EdDSA", "typ": "JWT", "kid": self.ring.public_key().kid });
+        let keys = self.ring.in_force();
+        let header = json!({ "alg": "EdDSA", "typ": "JWT", "kid": keys.public.kid });
         let mut claims = json!({
             "iss": self.issuer, "aud": self.audience, "iat": now, "exp": now + TOKEN_SECONDS,
             "sub": requester.as_deref().unwrap_or(GATEWAY_PRINCIPAL), "tenant": self.tenant,
@@ -137,7 +138,7 @@ impl Minter {
             claims.retain(|_, value| !value.is_null());
         }
         let signed = [header, claims].map(|part| BASE64.encode(part.to_string())).join(".");
-        format!("{signed}.{}", self.ring.sign(signed.as_bytes()))
+        format!("{signed}.{}", keys.sign(signed.as_bytes()))
     }
 }
 

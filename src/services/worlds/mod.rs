@@ -31,6 +31,7 @@ mod words;
 
 pub use account::Accounts;
 pub use domain::Worlds;
+pub use invitations::DIGESTS;
 pub use routes::STRICT;
 pub use storage::index_where_needed;
 pub use tools::bytes;

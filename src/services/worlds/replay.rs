@@ -28,12 +28,7 @@ pub fn run<D: Domain>(
     };
     let sent = &context.docket.request;
     let arguments = json::compact(sent.arguments.as_deref().map_or("", RawValue::get));
-    let request = context
-        .docket
-        .gate
-        .ring
-        .records
-        .digest("replay", &[sent.name.as_bytes(), arguments.as_bytes()]);
+    let (ring, request) = (&context.docket.gate.ring, [sent.name.as_bytes(), arguments.as_bytes()]);
     let stored: Option<([u8; 32], Option<String>)> = context.db.row(
         "SELECT request, answer FROM replays
          WHERE credential = ?1 AND name = ?2 AND stored_at > ?3",
@@ -41,7 +36,7 @@ pub fn run<D: Domain>(
     )?;
     let spent = |why| Err(Kind::IdempotencyError.because(why).about("Idempotency-Key"));
     match stored {
-        Some((first, _)) if first != request => {
+        Some((first, _)) if !ring.made(&first, "replay", &request) => {
             spent("This Idempotency-Key was used for another request.")
         }
         Some((_, None)) => spent("The proposal that this Idempotency-Key made has been withdrawn."),
@@ -50,7 +45,7 @@ pub fn run<D: Domain>(
             ..RawValue::from_string(answer)?.into()
         }),
         None => {
-            let data = context.run()?;
+            let (data, request) = (context.run()?, ring.digest("replay", &request));
             let proposal = Members::of(&data.json).and_then(|it| Fields::of(it.get("proposal")?));
             let proposal = proposal.and_then(|it| it.read::<Uuid>("id"));
             context.db.execute(

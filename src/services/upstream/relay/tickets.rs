@@ -3,18 +3,19 @@
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use subtle::ConstantTimeEq;
 
 use super::Relay;
 use crate::{
     identity::{Caller, tenants::Slug},
-    keyring::DigestKey,
+    keyring::KeyRing,
     mcp::Request,
     refusal::{Kind, Refusal},
 };
 
+const SEAL_BYTES: usize = 16;
+
 pub struct Tickets<'a> {
-    key: &'a DigestKey,
+    ring: &'a KeyRing,
     /// Tenant, service and principal.
     holder: [&'a str; 3],
 }
@@ -39,7 +40,7 @@ impl Relay {
     pub(super) fn tickets<'a>(&'a self, caller: &'a Caller) -> Tickets<'a> {
         let principal = caller.principal().map_or("", |principal| principal);
         let holder = [caller.tenant.as_str(), &self.profile.audience.service, principal];
-        Tickets { key: &self.commons.ring.records, holder }
+        Tickets { ring: &self.commons.ring, holder }
     }
 
     /// The place of the task's upstream, and the task.
@@ -53,14 +54,16 @@ impl Relay {
 impl Tickets<'_> {
     pub fn wrap(&self, purpose: Purpose, content: &impl Serialize) -> String {
         let content = BASE64.encode(serde_json::to_vec(content).unwrap_or_default());
-        format!("{content}.{}", self.seal(purpose, &content))
+        let seal = self.ring.digest("ticket", &self.sealed(purpose, &content));
+        format!("{content}.{}", BASE64.encode(seal.split_at(SEAL_BYTES).0))
     }
 
     pub fn open<T: DeserializeOwned>(&self, purpose: Purpose, ticket: &str) -> Result<T, Refusal> {
         let content = || {
             let (content, seal) = ticket.split_once('.')?;
-            let is_genuine = self.seal(purpose, content).as_bytes().ct_eq(seal.as_bytes());
-            let content = BASE64.decode(content).ok().filter(|_| is_genuine.into())?;
+            let seal: [u8; SEAL_BYTES] = BASE64.decode(seal).ok()?.try_into().ok()?;
+            let is_genuine = self.ring.honours(&seal, "ticket", &self.sealed(purpose, content));
+            let content = BASE64.decode(content).ok().filter(|_| is_genuine)?;
             serde_json::from_slice(&content).ok()
         };
         content().ok_or_else(|| purpose.unknown())
@@ -73,7 +76,7 @@ impl Tickets<'_> {
         request.params.has(purpose.parameter()).then(|| self.open(purpose, &ticket())).transpose()
     }
 
-    fn seal(&self, purpose: Purpose, content: &str) -> String {
+    fn sealed<'a>(&'a self, purpose: Purpose<'a>, content: &'a str) -> [&'a [u8]; 7] {
         let (method, name) = match purpose {
             Purpose::Cursor(request) | Purpose::State(request) => {
                 (request.method.as_str(), &*request.name)
@@ -81,8 +84,7 @@ impl Tickets<'_> {
             Purpose::Task => ("", ""),
         };
         let [tenant, service, principal] = self.holder;
-        let parts = [tenant, service, principal, purpose.parameter(), method, name, content];
-        BASE64.encode(self.key.digest("ticket", &parts.map(str::as_bytes)).split_at(16).0)
+        [tenant, service, principal, purpose.parameter(), method, name, content].map(str::as_bytes)
     }
 }
 

@@ -131,7 +131,7 @@ impl Turn {
             deadline: Some(self.docket.deadline(target.upstream.settings().timeout())),
             ..Outgoing::new(request.method, params, headers)
         };
-        for (key, value) in request.trace.iter() {
+        for (key, value) in self.docket.trace().iter() {
             outgoing.meta.set(key, value);
             outgoing
                 .headers

@@ -58,6 +58,10 @@ impl Upstream {
         }
     }
 
+    pub fn is_up(&self) -> bool {
+        *self.watch.health.read() == Health::Up
+    }
+
     pub fn note_success(&self) {
         if self.watch.note(Health::Up) {
             tracing::info!(tenant = %self.id.0, upstream = %self.id.1, "is up");

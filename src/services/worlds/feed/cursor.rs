@@ -81,11 +81,19 @@ impl Epoch {
     }
 
     fn seal(self, ring: &KeyRing, view: &View, start: i64) -> Seal {
-        let numbers = [view.world.0, start, self.number].map(i64::to_be_bytes);
-        let member = view.member.unwrap_or_default();
-        let digest = ring.records.digest("feed", &[numbers.as_flattened(), member.as_bytes()]);
+        let digest = ring.digest("feed", &[&self.sealed(view, start)]);
         let proof = u64::from_be_bytes(digest.first_chunk().copied().unwrap_or_default());
         Seal { start, moves: self.moves, proof }
+    }
+
+    fn honours(self, ring: &KeyRing, view: &View, Seal { start, moves, proof }: Seal) -> bool {
+        moves == self.moves
+            && ring.honours(&proof.to_be_bytes(), "feed", &[&self.sealed(view, start)])
+    }
+
+    fn sealed(self, view: &View, start: i64) -> Vec<u8> {
+        let numbers = [view.world.0, start, self.number].map(i64::to_be_bytes);
+        [numbers.as_flattened(), view.member.unwrap_or_default().as_bytes()].concat()
     }
 }
 
@@ -105,8 +113,9 @@ impl Cursor {
             (None, Some(epoch)) if self.at.seq == 0 => {
                 return Ok(Self { seal: Some(epoch.seal(ring, view, head)), ..self });
             }
-            (Some(seal), Some(epoch)) if seal == epoch.seal(ring, view, seal.start) => {
-                return Ok(self);
+            (Some(seal), Some(epoch)) if epoch.honours(ring, view, seal) => {
+                // Sealed again, so that a walk outlives the keys that it began under.
+                return Ok(Self { seal: Some(epoch.seal(ring, view, seal.start)), ..self });
             }
             (Some(seal), Some(epoch)) if seal.moves == epoch.moves => Reason::View,
             _ => Reason::Role,

@@ -10,11 +10,16 @@ use uuid::Uuid;
 use super::{members, registry::WorldKey, view::Viewer};
 use crate::{
     clock::Time,
-    identity::Tenant,
+    identity::{
+        Tenant,
+        ring::{self, Column},
+    },
     keyring::{Digest, KeyRing, new_secret},
     refusal::{Kind, Refusal},
     store::{Db, FromRow, Json, Row, StoreError},
 };
+
+pub const DIGESTS: Column = Column { table: "invitations", name: "digest", owner: "id" };
 
 const MOST_PENDING: usize = 50;
 const MOST_LISTED: i64 = 1000;
@@ -74,8 +79,12 @@ impl FromRow for Invitation {
     }
 }
 
-fn digest(ring: &KeyRing, tenant: &Tenant, code: &str) -> Digest {
-    ring.credentials.digest("join code", &[tenant.as_bytes(), code.trim().as_bytes()])
+fn digest(db: &mut Db, ring: &KeyRing, tenant: &Tenant, code: &str) -> Result<Digest, StoreError> {
+    ring::stored(
+        db,
+        ring,
+        ring.credential("join code", &[tenant.as_bytes(), code.trim().as_bytes()]),
+    )
 }
 
 /// `site` is where the link leads.
@@ -109,12 +118,13 @@ pub fn mint(
     let (code, now) = (new_secret("ow_j_"), Time::now());
     let last4 = code.get(code.len() - 4..);
     let expires_at = now.plus_days(terms.days.unwrap_or_default());
+    let digest = digest(db, ring, &world.tenant, &code)?;
     db.insert_all(
         "invitations (id, world, digest, last4, terms, minted_by, created_at, expires_at)",
         &[[
             &Uuid::now_v7(),
             &world.key,
-            &digest(ring, &world.tenant, &code),
+            &digest,
             &last4,
             &Json(terms),
             &maker.member_id(),
@@ -162,7 +172,8 @@ fn by_code(
     tenant: &Tenant,
     code: &str,
 ) -> Result<Option<Invitation>, StoreError> {
-    db.row(&format!("{SELECT} WHERE digest = ?1"), &[&digest(ring, tenant, code)])
+    let digest = digest(db, ring, tenant, code)?;
+    db.row(&format!("{SELECT} WHERE digest = ?1"), &[&digest])
 }
 
 pub fn not_found() -> Refusal {

@@ -1,10 +1,6 @@
 //! Where the bytes of files and images are kept: a folder, or an S3 bucket.
 
-use std::{
-    fs::DirBuilder,
-    os::unix::fs::DirBuilderExt,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use bytes::Bytes;
@@ -17,8 +13,9 @@ use uuid::Uuid;
 
 use crate::{
     clock::Time,
+    files::make_private_folder,
     refusal::{Kind, Refusal},
-    store::Store,
+    store::{Db, Store, StoreError},
 };
 
 /// Objects that one round of upkeep deletes.
@@ -37,6 +34,16 @@ pub struct ShelfSettings {
 }
 
 impl ShelfSettings {
+    /// The same for processes that keep their files in one place. A folder that the operator names
+    /// is taken to be shared, and the home's own is not.
+    pub fn place(&self, machine: &str, home: &Path) -> String {
+        match (&self.bucket, &self.folder) {
+            (Some(bucket), _) => format!("s3://{bucket}"),
+            (_, Some(folder)) => home.join(folder).display().to_string(),
+            _ => format!("{machine}:{}", home.display()),
+        }
+    }
+
     pub fn check(&self) -> anyhow::Result<()> {
         let Self { folder, bucket, endpoint, region } = self;
         ensure!(folder.is_none() || bucket.is_none(), "give a `folder` or a `bucket`, not both");
@@ -55,9 +62,7 @@ impl Shelf {
     pub fn open(settings: &ShelfSettings, home: &Path) -> anyhow::Result<Self> {
         let Some(bucket) = &settings.bucket else {
             let folder = home.join(settings.folder.as_deref().unwrap_or(Path::new("data/files")));
-            let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-            made.with_context(|| format!("cannot make {}", folder.display()))?;
-            return Ok(Self(Box::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true))));
+            return Self::in_folder(&folder);
         };
         let mut s3 = AmazonS3Builder::from_env().with_bucket_name(bucket);
         if let Some(endpoint) = &settings.endpoint {
@@ -67,6 +72,11 @@ impl Shelf {
             s3 = s3.with_region(region);
         }
         Ok(Self(Box::new(s3.build().context("`[files]`")?)))
+    }
+
+    pub fn in_folder(folder: &Path) -> anyhow::Result<Self> {
+        make_private_folder(folder)?;
+        Ok(Self(Box::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true))))
     }
 
     /// Returns `false`, and writes nothing, if the object is there already.
@@ -91,6 +101,27 @@ impl Shelf {
             Ok(()) | Err(Error::NotFound { .. }) => Ok(()),
             Err(error) => Err(failed(Kind::MediaUnavailable, &error)),
         }
+    }
+
+    /// The objects that this database refers to.
+    pub fn objects(db: &mut Db) -> Result<Vec<Uuid>, StoreError> {
+        db.rows("SELECT id FROM uploads WHERE world IS NOT NULL AND stored_at IS NOT NULL", &[])
+    }
+
+    /// Returns those of `objects` that are on neither shelf.
+    pub async fn copy_to(&self, other: &Self, objects: &[Uuid]) -> anyhow::Result<Vec<Uuid>> {
+        let mut missing = Vec::new();
+        for &object in objects {
+            if other.0.head(&path(object)).await.is_ok() {
+                continue;
+            }
+            match self.0.get(&path(object)).await {
+                Ok(found) => drop(other.put(object, found.bytes().await?).await?),
+                Err(Error::NotFound { .. }) => missing.push(object),
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(missing)
     }
 
     /// Deletes the bytes of what was removed, and of uploads that were never finished.

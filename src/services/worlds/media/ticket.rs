@@ -1,15 +1,16 @@
 //! A signed permission to move one object's bytes, in the name of the key that asked for it.
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
-use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
 use crate::{
     clock::{SignedDuration, Time},
     identity::Tenant,
-    keyring::{Digest, KeyRing},
+    keyring::KeyRing,
     refusal::{Kind, Refusal},
 };
+
+const PROOF: &str = "media ticket";
 
 #[derive(Clone, Copy, strum::IntoStaticStr)]
 pub enum Purpose {
@@ -37,7 +38,8 @@ impl Ticket {
         let claims =
             [self.object.as_bytes(), self.key.as_bytes(), &self.expires_at.0.to_be_bytes()[..]]
                 .concat();
-        BASE64.encode([&claims, &proof(ring, tenant, purpose, &claims)[..]].concat())
+        let proof = ring.digest(PROOF, &proven(tenant, purpose, &claims));
+        BASE64.encode([&claims, &proof[..]].concat())
     }
 
     pub fn check(
@@ -49,7 +51,7 @@ impl Ticket {
         let read = || {
             let bytes = BASE64.decode(text).ok()?;
             let (claims, sent) = bytes.split_last_chunk::<32>()?;
-            bool::from(proof(ring, tenant, purpose, claims).ct_eq(sent)).then_some(())?;
+            ring.honours(sent, PROOF, &proven(tenant, purpose, claims)).then_some(())?;
             let (object, rest) = claims.split_first_chunk()?;
             let (key, time) = rest.split_first_chunk()?;
             let expires_at = Time(i64::from_be_bytes(time.try_into().ok()?));
@@ -73,7 +75,6 @@ pub fn invalid() -> Refusal {
     Kind::TicketInvalid.because("This ticket or link does not work.").by("ticket")
 }
 
-fn proof(ring: &KeyRing, tenant: &Tenant, purpose: Purpose, claims: &[u8]) -> Digest {
-    ring.credentials
-        .digest("ticket", &[tenant.as_bytes(), <&str>::from(purpose).as_bytes(), claims])
+fn proven<'a>(tenant: &'a Tenant, purpose: Purpose, claims: &'a [u8]) -> [&'a [u8]; 3] {
+    [tenant.as_bytes(), <&str>::from(purpose).as_bytes(), claims]
 }

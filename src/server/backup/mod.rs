@@ -1,0 +1,58 @@
+//! Copies of a home: taking one, going back to one, and moving the database to PostgreSQL.
+//!
+//! A backup is a folder. Its database is a SQLite file, whichever kind it was taken from.
+
+mod relocate;
+mod restore;
+mod take;
+
+use std::{fs, path::Path};
+
+use anyhow::Context;
+pub use relocate::relocate;
+pub use restore::restore;
+use serde::Serialize;
+pub use take::take;
+use uuid::Uuid;
+use walkdir::WalkDir;
+
+use crate::files::make_private_folder;
+
+const DATABASE: &str = "loregate.db";
+const FILES: &str = "files";
+const KEYS: &str = "keys";
+/// What the operator writes, by its name in a home and in a backup.
+const SETTINGS: [&str; 3] = ["loregate.toml", "policies", "skills"];
+/// Tables that speak of the processes that are running now.
+const FLEETING: [&str; 2] = ["replicas", "rate_draws"];
+
+#[derive(Serialize)]
+pub struct Copied {
+    pub rows: u64,
+    pub files: usize,
+    /// Files and images that the database names, and whose bytes were not found.
+    pub missing_files: Vec<Uuid>,
+}
+
+/// Copies what is at `name` in one folder to another, but for files that are there already.
+fn copy_missing(from: &Path, to: &Path, name: &str) -> anyhow::Result<()> {
+    let root = from.join(name);
+    if !root.try_exists()? {
+        return Ok(());
+    }
+    // Kubernetes keeps a mounted volume's own workings under such names.
+    let is_own =
+        |entry: &walkdir::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
+    for entry in WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_own) {
+        let entry = entry?;
+        let copy = to.join(entry.path().strip_prefix(from)?);
+        if entry.file_type().is_dir() {
+            make_private_folder(&copy)?;
+        } else if !copy.try_exists()? {
+            let copied =
+                fs::copy(entry.path(), &copy).and_then(|_| fs::File::open(&copy)?.sync_all());
+            copied.with_context(|| format!("cannot write {}", copy.display()))?;
+        }
+    }
+    Ok(fs::File::open(to)?.sync_all()?)
+}

@@ -1,0 +1,78 @@
+//! Going back to a backup, in one transaction, which running replicas see all at once.
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, ensure};
+
+use super::{Copied, DATABASE, FILES, FLEETING, KEYS, SETTINGS, copy_missing};
+use crate::{
+    files::make_private_folder,
+    identity::{Nonces, keys, tenants},
+    keyring::{KeyRing, Stage, folder},
+    server::{
+        Config, Home, Opening,
+        home::{own_ring, schema},
+        rotation,
+    },
+    services::worlds::{self, media::Shelf},
+    store::{Archive, Db},
+};
+
+/// Keys and settings are copied only where the home has none of that name.
+pub async fn restore(
+    from: &Path,
+    home: &Path,
+    database_url: Option<&str>,
+    may_replace: bool,
+) -> anyhow::Result<Copied> {
+    ensure!(
+        from.join(DATABASE).is_file(),
+        "{} is not a backup: it has no {DATABASE}",
+        from.display()
+    );
+    // A copy, since opening it may migrate it.
+    make_private_folder(&home.join("data"))?;
+    let scratch = tempfile::tempdir_in(home.join("data"))?;
+    let file = scratch.path().join(DATABASE);
+    std::io::copy(&mut fs::File::open(from.join(DATABASE))?, &mut fs::File::create(&file)?)?;
+    let archive = Archive::open(&file, &schema()).and_then(Archive::checked);
+    let mut archive = archive.context("cannot read the backup")?;
+
+    let held = home.join(KEYS);
+    let has_own_keys = !folder::holds(&held, 1) && folder::holds(&from.join(KEYS), 1);
+    let ring = own_ring(&mut archive.db, &if has_own_keys { from.join(KEYS) } else { held });
+    let stage = ring.context("cannot use the backup here, so try an empty home")?.stage();
+    if has_own_keys {
+        copy_missing(from, home, KEYS)?;
+    }
+    let home = Home::open_for(Opening::Restoring(stage), home, database_url).await?;
+    let (ring, name) = (home.ring.clone(), from.file_name().unwrap_or_default().to_owned());
+    let replace = move |db: &mut Db| {
+        ensure!(
+            may_replace || tenants::is_pristine(db)?,
+            "this would replace all that the database holds. Back that up, and add --yes"
+        );
+        let rows = replace(db, &ring, archive, stage)?;
+        rotation::record_everywhere(db, &ring, "restore", &name.to_string_lossy())?;
+        Ok((rows, Shelf::objects(db)?))
+    };
+    let (rows, objects) = home.store.write(replace).await?;
+
+    SETTINGS.iter().try_for_each(|name| copy_missing(from, &home.path, name))?;
+    let shelf = Shelf::open(&Config::load(&home.config_file())?.files, &home.path)?;
+    let missing = Shelf::in_folder(&from.join(FILES))?.copy_to(&shelf, &objects).await?;
+    Ok(Copied { rows, files: objects.len() - missing.len(), missing_files: missing })
+}
+
+/// Spent envelopes, revoked keys and the key ring's stage do not go back.
+fn replace(db: &mut Db, ring: &KeyRing, mut archive: Archive, then: Stage) -> anyhow::Result<u64> {
+    let (now, revoked) = (ring.stage(), keys::revocations(db)?);
+    let kept = Vec::from_iter(FLEETING.into_iter().chain(Nonces::table_to_keep(db)?));
+    let rows = archive.pour(db, &kept)?;
+    let later =
+        Stage { in_force: now.in_force.max(then.in_force), oldest: now.oldest.max(then.oldest) };
+    rotation::move_on(db, ring, then, later)?;
+    keys::revoke_again(db, &revoked)?;
+    worlds::index_where_needed(db)?;
+    Ok(rows)
+}

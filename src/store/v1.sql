@@ -1,0 +1,2 @@
+CREATE TABLE rights (epoch INTEGER NOT NULL);
+INSERT INTO rights VALUES (0);
