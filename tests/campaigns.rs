@@ -364,7 +364,7 @@ fn arguments_past_a_limit_are_refused_by_its_number() {
 
 #[test]
 fn a_large_answer_is_kept_for_a_thousand_revisions_and_its_key_for_good() {
-    let gateway = Gateway::with("[limits]\nrequests_per_minute = 100000", &[]);
+    let gateway = unlimited_gateway();
     let table = Table::new(&gateway);
     let send = |call: &Value| table.call(DM, "dnd_dice_roll", call.clone());
     let roll = |revision: i64, expression: &str| {

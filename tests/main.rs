@@ -23,6 +23,7 @@ mod joining;
 mod limits;
 mod modules;
 mod moving;
+mod operations;
 mod peers;
 mod pins;
 mod policies;

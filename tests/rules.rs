@@ -19,11 +19,6 @@ use crate::support::*;
 
 const EDITIONS: [&str; 2] = ["2014", "2024"];
 
-/// A gateway that lets one test make as many calls as a whole evening does.
-fn gateway() -> Gateway {
-    Gateway::with("[limits]\nrequests_per_minute = 100000", &[])
-}
-
 fn cell(x: i64, y: i64) -> Value {
     json!({ "x": x, "y": y })
 }

@@ -1,6 +1,6 @@
 //! Durable tasks, through `module_draft`.
 
-mod recovery;
+pub mod recovery;
 
 use std::{io::Write, process::Stdio};
 
@@ -43,7 +43,7 @@ fn try_start(table: &Table, who: &str, arguments: Value, changes: Value) -> Repl
 }
 
 #[track_caller]
-fn start(table: &Table, who: &str, key: &str) -> String {
+pub fn start(table: &Table, who: &str, key: &str) -> String {
     text(&try_start(table, who, draft(table, key), json!({})).ok()["result"]["taskId"])
 }
 
@@ -60,7 +60,7 @@ fn ending(poll: impl Fn() -> Reply) -> Value {
 }
 
 #[track_caller]
-fn ended(table: &Table, who: &str, id: &str) -> Value {
+pub fn ended(table: &Table, who: &str, id: &str) -> Value {
     ending(|| follow(table, who, GET, id, json!({})))
 }
 

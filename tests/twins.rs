@@ -5,7 +5,7 @@ mod model;
 mod probes;
 mod twin;
 
-use dice::{Dice, seeds, unlimited_gateway};
+use dice::{Dice, seeds};
 use model::{Model, Sight};
 use probes::Probes;
 use twin::{Caller, Twin};

@@ -1,7 +1,7 @@
 //! Who may do what in a fight, and to whom.
 
 use super::{calls::*, cast::*, fight::*};
-use crate::{support::*, twins::dice::unlimited_gateway};
+use crate::support::*;
 
 fn move_aria(payload: Value) -> Call {
     let payload = merged(json!({ "destination": cell((1, 2)) }), payload);

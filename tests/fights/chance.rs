@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{calls::*, cast::*, fight::*};
 use crate::{
     support::*,
-    twins::dice::{Dice, seeds, unlimited_gateway},
+    twins::dice::{Dice, seeds},
 };
 
 const STEPS: usize = 60;

@@ -3,7 +3,7 @@
 use base64::prelude::*;
 
 use super::{calls::*, cast::*, fight::*};
-use crate::{support::*, twins::dice::unlimited_gateway};
+use crate::support::*;
 
 fn seen_by(fight: &Fight, who: &'static str) -> Vec<String> {
     each(&fight.view(who, "status")["combatants"], "name")

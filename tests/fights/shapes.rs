@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{calls::*, cast::*, fight::*};
-use crate::{support::*, twins::dice::unlimited_gateway};
+use crate::support::*;
 
 const ROLL_KEYS: &str =
     "resolution_id thread_id event_sequence campaign_revision random_stream_receipt";

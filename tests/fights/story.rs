@@ -1,7 +1,7 @@
 //! One long fight, in which the DM and the players each make their own calls.
 
 use super::{calls::*, cast::*, fight::*};
-use crate::{support::*, twins::dice::unlimited_gateway};
+use crate::support::*;
 
 #[test]
 fn a_long_fight_goes_the_same_way_on_http_and_on_stdio() {

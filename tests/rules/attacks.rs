@@ -28,7 +28,7 @@ fn warrior() -> Value {
 
 #[test]
 fn an_attack_needs_reach_or_range_and_pays_from_the_turn() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let cast = json!({ "isa": warrior(), "orc": {}, "imp": {}, "ogre": {} });
     let entries = json!({ "isa": [0, 0], "orc": [2, 2], "imp": [8, 0], "ogre": [9, 0] });
     let scene = Scene::new(&gateway, "2024", cast).fight(entries);
@@ -92,7 +92,7 @@ fn an_attack_needs_reach_or_range_and_pays_from_the_turn() {
 
 #[test]
 fn each_condition_changes_attacks_saves_and_speed() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let (plain, better, worse, none) = ("normal", "advantage", "disadvantage", Value::Null);
     for edition in EDITIONS {
         let scene = Scene::new(&gateway, edition, json!({ "isa": {}, "orc": {} }));
@@ -136,7 +136,7 @@ fn each_condition_changes_attacks_saves_and_speed() {
 
 #[test]
 fn fear_charm_help_and_a_grip_depend_on_who_and_where() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let cast = json!({ "isa": warrior(), "bo": {}, "orc": {}, "imp": {} });
     let entries = json!({ "bo": [0, 5], "isa": [0, 0], "orc": [1, 0], "imp": [4, 0] });
     let scene = Scene::new(&gateway, "2024", cast).fight(entries);

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn a_rest_brings_back_what_is_due_to_it() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     for (edition, hit_dice, from_a_one) in [("2014", 3, 0), ("2024", 6, 1)] {
         let pool = |when| json!({ "value": 0, "max": 3, "recovers_on": when });
         let amounts = json!({ "recovery_amounts": { "short_rest": 1, "long_rest": "all" } });
@@ -56,7 +56,7 @@ fn a_rest_brings_back_what_is_due_to_it() {
 
 #[test]
 fn a_dm_keeps_the_clock_the_goods_and_the_rewards() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let isa = json!({
         "progression": { "classes": [{ "name": "Fighter", "hit_die": 10 }] },
         "abilities": { "constitution": { "score": 14 } },

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn checks_saves_groups_contests_and_rerolls_follow_the_sheet() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let isa = json!({
         "progression": { "level": 9 },
         "abilities": { "dexterity": { "score": 15, "save_proficient": true, "bonus": 1 } },
@@ -75,7 +75,7 @@ fn checks_saves_groups_contests_and_rerolls_follow_the_sheet() {
 
 #[test]
 fn exhaustion_is_a_table_in_2014_and_a_penalty_in_2024() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let (usual, worse) = ("normal", "disadvantage");
     // The check's mode, the save's mode and bonus, the speed, and the most hit points.
     let old = [

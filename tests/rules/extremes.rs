@@ -6,7 +6,7 @@ const MOST: i64 = 1_000_000_000;
 
 #[test]
 fn the_largest_numbers_stop_at_their_limits() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let faster = vec![json!({ "path": "combat.speed.multiplier", "value": 1e308 }); 32];
     let isa = json!({
         "combat": {
@@ -45,7 +45,7 @@ fn the_largest_numbers_stop_at_their_limits() {
 
 #[test]
 fn a_hit_with_the_longest_formula_can_wait_for_a_defence() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let long = format!("1{}", "+1".repeat(249));
     let attack = json!({ "damage": { "base_dice": long, "per_slot_dice": long } });
     let orc =

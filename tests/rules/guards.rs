@@ -10,7 +10,7 @@ fn casts(scene: &Scene, spell: &str, target: &str) -> Reply {
 
 #[test]
 fn a_player_lowers_a_pool_and_only_a_dm_raises_it() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let isa = json!({ "resources": { "luck": { "value": 2, "max": 3 } } });
     let scene = Scene::new(&gateway, "2024", json!({ "isa": isa }));
     let set = |who, resource, value| {
@@ -26,7 +26,7 @@ fn a_player_lowers_a_pool_and_only_a_dm_raises_it() {
 
 #[test]
 fn a_hindrance_to_another_and_a_blow_out_of_turn_wait_for_a_dm() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let change =
         |by| json!({ "effect": { "changes": [{ "path": "rolls.attack.bonus", "value": by }] } });
     let sting = json!({ "kind": "damage", "damage": { "base_dice": "3" } });
@@ -50,7 +50,7 @@ fn a_hindrance_to_another_and_a_blow_out_of_turn_wait_for_a_dm() {
 
 #[test]
 fn without_a_grid_a_stated_distance_has_to_be_walked() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let burst = json!({
         "kind": "damage", "damage": { "base_dice": "3" },
         "targeting": { "mode": "area", "area": { "shape": "cone", "length_ft": 15 } },
@@ -72,7 +72,7 @@ fn without_a_grid_a_stated_distance_has_to_be_walked() {
 
 #[test]
 fn an_offer_that_nobody_takes_does_not_keep_a_fight_going() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let scene = Scene::new(&gateway, "2024", json!({ "isa": {}, "orc": {} }));
     let scene = scene.fight(json!({ "isa": {}, "orc": {} }));
     scene.act("isa", "ready", json!({ "trigger": "It moves." })).ok();
@@ -87,7 +87,7 @@ fn an_offer_that_nobody_takes_does_not_keep_a_fight_going() {
 
 #[test]
 fn loot_is_gained_once_and_its_charges_run_out() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let scene = Scene::new(&gateway, "2024", json!({ "isa": {} }));
     let healing = json!({ "kind": "healing", "healing": { "base_dice": "4" } });
     let wand = json!({ "id": "wand", "charges": { "value": 1 }, "resolution": healing });
@@ -105,7 +105,7 @@ fn loot_is_gained_once_and_its_charges_run_out() {
 
 #[test]
 fn the_roll_of_an_attacker_who_stays_unseen_is_not_shown_to_its_target() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let orc = merged(brute(), json!({ "combat": { "attacks_per_action": 2 } }));
     let scene = Scene::new(&gateway, "2024", json!({ "isa": {}, "orc": orc }));
     let sight = json!({ "actor_id": scene.ids["isa"], "can_view_private": true });

@@ -8,7 +8,7 @@ fn hurt(scene: &Scene, name: &str, amount: i64, more: Value) -> Reply {
 
 #[test]
 fn defences_come_before_temporary_hit_points_and_those_before_the_rest() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     for (edition, poison_in_stone) in [("2014", 0), ("2024", 3)] {
         let isa = json!({ "traits": {
             "resistances": ["Fire", "acid"], "immunities": ["cold"],
@@ -43,7 +43,7 @@ fn defences_come_before_temporary_hit_points_and_those_before_the_rest() {
 
 #[test]
 fn the_dying_save_stabilize_wake_or_die() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let scene = Scene::new(&gateway, "2014", json!({ "isa": {}, "bo": {}, "orc": {} }));
     let (nothing, down) = (|| json!({}), json!(["incapacitated", "prone", "unconscious"]));
     let save = |roll| {
@@ -94,7 +94,7 @@ fn the_dying_save_stabilize_wake_or_die() {
 
 #[test]
 fn a_knockout_leaves_no_hit_points_in_2014_and_one_in_2024() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     for (edition, left) in [("2014", 0), ("2024", 1)] {
         let frail = json!({ "combat": { "hp": { "value": 2, "max": 2 } } });
         let scene = Scene::new(&gateway, edition, json!({ "isa": brute(), "imp": frail }));

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn a_way_costs_what_its_ground_and_the_mover_make_it() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let isa = json!({ "combat": { "speed": { "walk": 30, "fly": 60 } } });
     let scene = Scene::new(&gateway, "2024", json!({ "isa": isa }));
     let map = json!({ "battle_map": {
@@ -58,7 +58,7 @@ fn a_way_costs_what_its_ground_and_the_mover_make_it() {
 
 #[test]
 fn creatures_bar_or_slow_the_way_by_edition() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     for (edition, past_an_ally, past_the_stunned) in [("2014", 15, None), ("2024", 10, Some(15))] {
         let huge = json!({ "traits": { "size": "huge" } });
         let cast = json!({ "isa": {}, "bo": {}, "orc": {}, "ogre": huge });
@@ -83,7 +83,7 @@ fn creatures_bar_or_slow_the_way_by_edition() {
 
 #[test]
 fn without_a_grid_a_target_is_in_reach_until_a_dm_says_otherwise() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let scene = Scene::new(&gateway, "2014", json!({ "isa": {}, "orc": brute() }));
     let placed = json!({ "isa": [0, 0] });
     scene.try_fight(placed, json!({ "positioning_mode": "agent" })).refused("no grid");

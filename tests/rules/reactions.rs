@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn leaving_reach_and_readying_open_choices_that_the_turn_waits_for() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let isa = json!({ "combat": { "hp": { "value": 10, "max": 10 } } });
     let scene = Scene::new(&gateway, "2024", json!({ "isa": isa, "orc": brute() }));
     let scene = scene.fight(json!({ "isa": [1, 0], "orc": [0, 0] }));
@@ -53,7 +53,7 @@ fn leaving_reach_and_readying_open_choices_that_the_turn_waits_for() {
 
 #[test]
 fn a_hit_waits_only_for_a_defence_that_could_turn_it() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let effect = json!({ "changes": [{ "path": "derived.armor_class", "value": 5 }] });
     let time = json!({ "casting_time": "1 reaction", "duration": { "value": 1, "unit": "round" } });
     let isa = caster([spell("ward", 1, time, json!({ "effect": effect }))]);
@@ -87,7 +87,7 @@ fn a_hit_waits_only_for_a_defence_that_could_turn_it() {
 
 #[test]
 fn what_the_data_leaves_open_writes_nothing_until_a_dm_rules() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let minute = json!({ "duration": { "value": 1, "unit": "minute" } });
     let mut isa = caster([spell("riddle", 1, minute, Value::Null)]);
     isa["content"]["features"] = json!([
@@ -133,7 +133,7 @@ fn what_the_data_leaves_open_writes_nothing_until_a_dm_rules() {
 
 #[test]
 fn a_dm_who_declines_a_readied_action_ends_it_and_no_other_choice_does() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let scene = Scene::new(&gateway, "2024", json!({ "isa": brute(), "orc": {} }));
     let scene = scene.fight(json!({ "isa": [1, 0], "orc": [0, 0] }));
     scene.act("isa", "ready", json!({ "trigger": "It shouts." })).ok();

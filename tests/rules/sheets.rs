@@ -71,7 +71,7 @@ fn golem() -> Value {
 
 #[test]
 fn a_sheet_from_sagasmith_means_what_it_meant_there() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let scene = Scene::new(&gateway, "2014", json!({ "isa": monk(), "ogre": golem() }));
     let derived = |name, paths| pick(&scene.card(name)["derived"], paths);
     let paths = "armor_class ability_modifiers/strength unresolved_rules";

@@ -27,7 +27,7 @@ fn mend(time: &str) -> Value {
 
 #[test]
 fn attack_save_area_dart_and_healing_spells_commit_by_themselves() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let own = json!({ "range": { "kind": "self" } });
     let spark = json!({ "base_dice": "1", "cantrip_dice": { "5": "2", "11": "3" } });
     let beams =
@@ -94,7 +94,7 @@ fn attack_save_area_dart_and_healing_spells_commit_by_themselves() {
 
 #[test]
 fn each_edition_limits_the_spells_of_a_turn_and_activities_run_out() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let surge = json!({
         "id": "surge", "activation": { "type": "special" }, "resolution": { "extra_actions": 1 },
         "uses": { "value": 1, "max": 1 }, "recharge_on": 5,
@@ -124,7 +124,7 @@ fn each_edition_limits_the_spells_of_a_turn_and_activities_run_out() {
 
 #[test]
 fn concentration_holds_an_effect_until_a_save_damage_or_time_ends_it() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     for (edition, hardest) in [("2014", 40), ("2024", 30)] {
         let lasting = json!({ "duration": { "value": 2, "unit": "round", "concentration": true } });
         let hold = json!({ "conditions": ["paralyzed"], "save_ends": { "ability": "wisdom" } });
@@ -165,7 +165,7 @@ fn concentration_holds_an_effect_until_a_save_damage_or_time_ends_it() {
 
 #[test]
 fn outside_a_fight_spells_are_paid_by_slot_pact_ritual_feature_or_item() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let sources = json!([{ "source_key": "gift", "resource_key": "grace" }]);
     let access =
         json!({ "prepared": true, "ritual_available": true, "feature_casting_sources": sources });
@@ -215,7 +215,7 @@ fn outside_a_fight_spells_are_paid_by_slot_pact_ritual_feature_or_item() {
 
 #[test]
 fn sagasmiths_standard_cards_work_and_a_bare_activity_is_only_paid_for() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let card = |id: &str, more| {
         merged(json!({ "id": id, "mechanic_refs": [format!("dnd5e.core.{id}")] }), more)
     };
@@ -241,7 +241,7 @@ fn sagasmiths_standard_cards_work_and_a_bare_activity_is_only_paid_for() {
 
 #[test]
 fn each_target_of_a_save_has_the_cover_that_a_dm_gives_it() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let ball = spell("ball", 0, within(60), blast(json!({ "shape": "sphere", "radius_ft": 20 })));
     let scene =
         Scene::new(&gateway, "2024", json!({ "isa": caster([ball]), "orc": {}, "imp": {} }));

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn initiative_surprise_reinforcements_and_departures_set_the_order() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     for edition in EDITIONS {
         let quick = json!({ "abilities": { "dexterity": { "score": 14 } } });
         let cast = json!({ "isa": quick, "bo": {}, "orc": {}, "imp": {} });
@@ -49,7 +49,7 @@ fn initiative_surprise_reinforcements_and_departures_set_the_order() {
 
 #[test]
 fn each_common_action_does_what_it_says() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     let potion = json!({
         "id": "potion", "kind": "consumable",
         "resolution": { "kind": "healing", "healing": { "base_dice": "4" } },
@@ -116,7 +116,7 @@ fn each_common_action_does_what_it_says() {
 
 #[test]
 fn hiding_takes_15_in_2024_and_beats_passive_perception_in_2014() {
-    let gateway = gateway();
+    let gateway = unlimited_gateway();
     for (edition, least) in [("2014", 11), ("2024", 15)] {
         let scene = Scene::new(&gateway, edition, json!({ "isa": {}, "orc": {} }));
         let scene = scene.fight(json!({ "isa": {}, "orc": {} }));

@@ -83,6 +83,11 @@ impl Gateway {
     }
 }
 
+/// For a test that makes as many calls as a whole evening does.
+pub fn unlimited_gateway() -> Gateway {
+    Gateway::with("[limits]\nrequests_per_minute = 1000000", &[])
+}
+
 /// Runs `work` on so many threads at once.
 pub fn at_once<T: Send>(threads: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let start = std::sync::Barrier::new(threads);

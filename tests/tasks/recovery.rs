@@ -6,7 +6,7 @@ const STALL: &str = "ALTER TABLE book_parts RENAME TO stalled";
 const MEND: &str = "ALTER TABLE stalled RENAME TO book_parts";
 
 /// Tasks whose first attempt met a broken table. Their leases last until a test ends them.
-fn stalled<const N: usize>(gateway: &Gateway, table: &Table, keys: [&str; N]) -> [String; N] {
+pub fn stalled<const N: usize>(gateway: &Gateway, table: &Table, keys: [&str; N]) -> [String; N] {
     gateway.home.sql(STALL);
     let ids = keys.map(|key| start(table, DM, key));
     for id in &ids {

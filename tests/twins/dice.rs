@@ -64,10 +64,6 @@ pub fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("LOREGATE_TEST_SEEDS").map_or(usual, |many| many.parse().unwrap())
 }
 
-pub fn unlimited_gateway() -> Gateway {
-    Gateway::with("[limits]\nrequests_per_minute = 1000000", &[])
-}
-
 /// Every element of those types that a reader lists, by id. `query` ends each request.
 pub fn read_all(api: &Client, query: &str) -> BTreeMap<String, Value> {
     let pages = TYPES.iter().map(|(of, _)| api.get(&format!("/{of}?limit=1000{query}")));

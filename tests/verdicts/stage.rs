@@ -35,7 +35,7 @@ pub struct Stage {
 impl Stage {
     /// With two or more of everything that is listed. In combat, it is the hero's turn.
     pub fn new(phase: &str) -> Self {
-        let gateway = Gateway::with("[limits]\nrequests_per_minute = 100000", &[]);
+        let gateway = unlimited_gateway();
         gateway.home.write("skills/tides/SKILL.md", "# Tides\nA table of the tides.");
         let (table, stored) = (Table::new(&gateway), Stored::of(&gateway.home));
         let other_phase = if phase == "lobby" { "play" } else { "lobby" };

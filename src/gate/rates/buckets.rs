@@ -132,7 +132,7 @@ mod tests {
             let granted = Vec::from_iter(calls.map(|who| fleet.grants(who, 0)));
             let total = granted.iter().filter(|it| **it).count() as i64;
             prop_assert!(granted.iter().take(LIMIT as usize).all(|it| *it));
-            prop_assert!(total <= 2 * LIMIT - LIMIT / size as i64 + size as i64 - 1, "{total}");
+            prop_assert!(total < 2 * LIMIT - LIMIT / size as i64 + size as i64, "{total}");
 
             (0..2 * size).for_each(|who| fleet.exchange(who % size, 0));
             let paid_back = (total - LIMIT + 1).max(0) * COST;

@@ -42,7 +42,7 @@ impl Server {
             }
         }
         let config = format!("{start}?{}", others.join("&")).parse::<Config>();
-        let mut config = config.context("expected postgres://USER@HOST/NAME or sqlite://PATH")?;
+        let mut config = config.context("it must be postgres://USER@HOST/NAME or sqlite://PATH")?;
         let is_private = ca_file.is_none() && is_on_this_machine(&config);
         let mode = mode.unwrap_or(if is_private { SslMode::Disable } else { SslMode::Require });
         config.ssl_mode(mode).connect_timeout(Duration::from_secs(3));
