@@ -15,6 +15,7 @@ mod elements;
 mod envelopes;
 mod evaluation;
 mod events;
+mod faults;
 mod feed;
 mod fights;
 mod files;

@@ -69,15 +69,21 @@ impl Client {
     }
 
     pub fn send(&self, method: &str, path: &str, body: impl Into<Vec<u8>>) -> Reply {
-        let mut response = self.open(method, path, body);
-        let text = response.body_mut().with_config().limit(u64::MAX).read_to_string().unwrap();
+        self.try_send(method, path, body).unwrap()
+    }
+
+    /// For a server that may die before it has answered.
+    pub fn try_send(
+        &self,
+        method: &str,
+        path: &str,
+        body: impl Into<Vec<u8>>,
+    ) -> Result<Reply, ureq::Error> {
+        let mut response = self.agent.run(self.build(method, path, body.into()))?;
+        let text = response.body_mut().with_config().limit(u64::MAX).read_to_string()?;
         let json = serde_json::from_str(&text).unwrap_or_default();
-        Reply {
-            status: response.status().as_u16(),
-            headers: response.headers().clone(),
-            text,
-            json,
-        }
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        Ok(Reply { status, headers, text, json })
     }
 
     /// Sends, and leaves the body to be read.
@@ -87,12 +93,16 @@ impl Client {
         path: &str,
         body: impl Into<Vec<u8>>,
     ) -> http::Response<ureq::Body> {
+        self.agent.run(self.build(method, path, body.into())).unwrap()
+    }
+
+    fn build(&self, method: &str, path: &str, body: Vec<u8>) -> http::Request<Vec<u8>> {
         let mut request =
             http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         for (name, value) in &self.or("content-type", "application/json").headers {
             request = if value.is_empty() { request } else { request.header(name, value) };
         }
-        self.agent.run(request.body(body.into()).unwrap()).unwrap()
+        request.body(body).unwrap()
     }
 
     fn or(&self, name: &str, value: &str) -> Self {
