@@ -152,7 +152,7 @@ pub fn traced(client: &Client, trace: &str) -> Client {
     client.with("traceparent", &format!("00-{trace}-00f067aa0ba902b7-00"))
 }
 
-pub fn any_of<T>(items: &[T]) -> Option<&T> {
+fn any_of<T>(items: &[T]) -> Option<&T> {
     items.get(rand::random_range(0..items.len().max(1)))
 }
 

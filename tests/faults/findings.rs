@@ -27,7 +27,7 @@ impl Findings {
         println!("\n{title:<52}{:>8}{:>8}\n{}", "seen", "needed", self.table);
         let describe = |(kind, cases): (&&str, &Vec<String>)| {
             let examples = cases[..cases.len().min(3)].join("\n    ");
-            format!("\n{kind} ({} times)\n    {examples}", cases.len())
+            format!("\n{kind} (cases: {})\n    {examples}", cases.len())
         };
         let breaches = String::from_iter(self.breaches.iter().map(describe));
         assert!(breaches.is_empty(), "{title}:{breaches}");

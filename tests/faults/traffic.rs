@@ -71,6 +71,7 @@ impl Owner {
 }
 
 /// One of the newest, since those are the ones that the last fault may have harmed.
-fn recent<T>(history: &[T]) -> Option<&T> {
-    super::balancer::any_of(&history[history.len().saturating_sub(20)..])
+fn recent<T>(history: &mut [T]) -> &mut T {
+    let end = history.len();
+    &mut history[rand::random_range(end.saturating_sub(20)..end)]
 }

@@ -51,7 +51,7 @@ impl Traffic for Elements {
         let creation = self.create(balancer, unique());
         self.creations.lock().push(creation);
         if rand::random_ratio(1, 3) {
-            let name = recent(&self.creations.lock()).unwrap().0.clone();
+            let name = recent(&mut self.creations.lock()).0.clone();
             let repeat = self.create(balancer, name);
             self.repeats.lock().push(repeat);
         }

@@ -23,8 +23,7 @@ impl Traffic for Envelopes {
         let mut history = self.0.lock();
         history.push(Sent { request, attempts });
 
-        let earlier = rand::random_range(history.len().saturating_sub(20)..history.len());
-        let Sent { request, attempts } = &mut history[earlier];
+        let Sent { request, attempts } = recent(&mut history);
         attempts.push(balancer.once(request));
         // Or else it would fill an outage with envelopes that nobody looks at.
         balancer.until_definite(|| Request::rest(&balancer.client("/readyz"), "GET", Value::Null));

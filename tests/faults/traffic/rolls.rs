@@ -43,11 +43,13 @@ impl Traffic for Rolls {
             "expected_campaign_revision": self.read(balancer)["revision"],
         });
         let call = self.call(balancer, "dnd_dice_roll", &roll);
-        self.rolls.lock().push((roll, call));
+        let mut rolls = self.rolls.lock();
+        rolls.push((roll, call));
 
-        let earlier = recent(&self.rolls.lock())
-            .and_then(|(roll, call)| Some((roll.clone(), call.last.answer()?.to_string())));
-        if let Some((roll, answer)) = earlier {
+        let (roll, earlier) = recent(&mut rolls);
+        if let Some(answer) = earlier.last.answer().map(|answer| answer.to_string()) {
+            let roll = roll.clone();
+            drop(rolls);
             let repeat = self.call(balancer, "dnd_dice_roll", &roll);
             self.repeats.lock().push((answer, repeat));
         }

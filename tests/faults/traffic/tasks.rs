@@ -124,7 +124,8 @@ impl Traffic for Tasks {
             if let Some(repeat) = starts.iter().find(|call| !names_it(call)) {
                 findings.breach("a repeated start gave another task", repeat.last.summary());
             }
-            let expected = match ending.as_deref().unwrap_or("working") {
+            let status = ending.as_deref().unwrap_or("working");
+            let expected = match status {
                 "completed" => 1,
                 "cancelled" if !cancels.is_empty() => 0,
                 other => {
@@ -136,7 +137,7 @@ impl Traffic for Tasks {
             let made = drafts.iter().filter(|draft| *draft == name).count();
             let recorded = trail.allowed_about(TOOL, &format!("work of {id}"));
             if (made, recorded) != (expected, expected) {
-                let case = format!("{id} is {ending:?}, with {made} drafts and {recorded} records");
+                let case = format!("{id} is {status}, with {made} drafts and {recorded} records");
                 findings.breach("a task's status is not what it did", case);
             }
         }
