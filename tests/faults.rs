@@ -5,10 +5,16 @@
 
 mod balancer;
 mod cluster;
+mod commits;
 mod database;
 mod findings;
+mod first_start;
+mod full_disk;
 mod havoc;
+mod outages;
 mod relay;
+mod rig;
 mod suite;
+mod tls;
 mod traffic;
 mod trail;

@@ -2,9 +2,9 @@
 
 use std::{
     env,
-    fs::{self, File},
+    fs::{self, File, Permissions},
     net::TcpListener,
-    os::unix::{self, process::CommandExt},
+    os::unix::{self, fs::PermissionsExt, process::CommandExt},
     path::{Path, PathBuf},
     process::{Child, Command},
 };
@@ -71,6 +71,14 @@ impl Postgres {
             Shutdown::Immediate => signal(&server, Signal::QUIT),
         }
         server.wait().unwrap();
+    }
+
+    /// A file in the data folder that only the server can read.
+    pub fn write(&self, name: &str, content: &str) {
+        let path = self.folder.path().join("data").join(name);
+        fs::write(&path, content).unwrap();
+        fs::set_permissions(&path, Permissions::from_mode(0o600)).unwrap();
+        hand_over(&path);
     }
 
     pub fn socket(&self) -> PathBuf {

@@ -60,6 +60,10 @@ impl Relay {
         database::url(self.port)
     }
 
+    pub fn connections(&self) -> usize {
+        self.state.links.lock().iter().filter(|link| link.strong_count() > 0).count()
+    }
+
     pub fn cut_all(&self) {
         self.state.links.lock().drain(..).filter_map(|link| link.upgrade()).for_each(|it| it.cut());
     }
