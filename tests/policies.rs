@@ -118,6 +118,25 @@ fn a_typo_is_an_error_that_points_at_its_line() {
 }
 
 #[test]
+fn a_condition_whose_loops_would_fill_the_memory_is_not_loaded() {
+    let home = Home::new();
+    let write = |when: &str| home.write(DND, format!("[[deny]]\nwhen = '{when}'"));
+    let chain = |step: &str, times| format!("size(roles{}) > 0", step.repeat(times));
+    for step in
+        [".map(x, x + x)", ".map(x, [x, x])", ".map(x, {1: x, 2: dyn(x)})", ".map(x, x.map(y, x))"]
+    {
+        write(&chain(step, 2));
+        home.run("policy check");
+        write(&chain(step, 30));
+        home.fails("policy check", "dnd.toml:2: in `when`: its loops would put over 16 copies");
+    }
+    write(&format!("roles.all(x, {}true{})", "[x + x].all(x, ".repeat(5), ")".repeat(5)));
+    home.fails("policy check", "over 16 copies");
+    write(&format!("roles.all(x, {}true)", "x != requester && ".repeat(40)));
+    home.run("policy check");
+}
+
+#[test]
 fn cases_pass_or_fail_however_the_files_were_saved() {
     let home = Home::new();
     assert_eq!(each(&home.run("policy test"), "file").len(), 3);

@@ -8,7 +8,7 @@ use cel::{
 };
 use serde_json::Value as Json;
 
-use super::{Area, Call, Standing, mentions::Mentions, paths, spelling};
+use super::{Area, Call, Standing, growth, mentions::Mentions, paths, spelling};
 
 const VARIABLES: [&str; 13] = [
     "args",
@@ -54,6 +54,7 @@ pub struct Condition {
 impl Condition {
     pub fn compile(source: &str) -> Result<Self, String> {
         let program = ENV.compile(source).map_err(|errors| errors.to_string())?;
+        growth::check(program.expression())?;
         let references = program.references();
         let known = |name: &&str| VARIABLES.contains(name) || TYPES.contains(name);
         if let Some(name) = references.variables().into_iter().find(|name| !known(name)) {

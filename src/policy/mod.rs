@@ -5,6 +5,7 @@ mod call;
 mod cases;
 mod condition;
 mod decide;
+mod growth;
 mod load;
 mod mentions;
 mod paths;
