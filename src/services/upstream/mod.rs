@@ -16,7 +16,7 @@ mod settings;
 use std::sync::Arc;
 
 pub use catalog::{Definition, Shelf};
-pub use relay::Relay;
+pub use relay::{Relay, tickets};
 pub use server::Upstream;
 pub use settings::{BundleSettings, Settings};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};

@@ -31,10 +31,12 @@ mod words;
 
 pub use account::Accounts;
 pub use domain::Worlds;
+pub use feed::Cursor;
 pub use routes::STRICT;
 pub use storage::index_where_needed;
 pub use tools::bytes;
 pub use types::{SCHEMA_VERSION, Type};
+pub use view::Position;
 
 use crate::{
     clock::Time,

@@ -10,7 +10,7 @@ mod names;
 mod route;
 mod sessions;
 mod stream;
-mod tickets;
+pub mod tickets;
 mod turn;
 
 use std::sync::Arc;

@@ -14,9 +14,9 @@ use crate::{
 };
 
 pub struct Tickets<'a> {
-    key: &'a DigestKey,
+    pub key: &'a DigestKey,
     /// Tenant, service and principal.
-    holder: [&'a str; 3],
+    pub holder: [&'a str; 3],
 }
 
 /// A cursor or a state works only for the method and name of the request that it was given for.
