@@ -90,7 +90,8 @@ impl Remote {
                 value.map(str::parse).transpose().with_context(|| format!("cannot send {name}"))?;
             headers.extend(value.map(|value| (HeaderName::from_static(name), value)));
         }
-        let response = self.pool.send(http::Method::POST, headers, body.into()).await?;
+        let response = self.pool.send(http::Method::POST, headers, body.into()).await;
+        let response = response.context("no answer. See --url, and --ca-file for a private CA")?;
         Ok(response.collect().await?.to_bytes().into())
     }
 }

@@ -53,6 +53,8 @@ fn only_a_trusted_proxy_is_believed_about_the_clients_address() {
         client.with("traceparent", &format!("00-{trace}-b7ad6b7169203331-01")).peek();
         assert_eq!(gateway.record(|it| it["trace_id"] == trace)["address"], recorded, "{sent}");
     }
+    let by_name = bare.client("").with("host", "loregate-1:8767");
+    assert_eq!([by_name.get("/readyz").status, by_name.get("/api").status], [200, 403]);
     let typo = Home::with_config("[server]\ntrusted_proxies = ['10.0.0/8']");
     typo.fails("serve", "loregate.toml:2: expected an address");
 }

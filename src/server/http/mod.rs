@@ -35,6 +35,8 @@ use tower::ServiceExt;
 use super::{Gateway, stop_signal};
 use crate::gate::dialect::ERRORS_PAGE;
 
+const READINESS: &str = "/readyz";
+
 type Shared = Arc<Gateway>;
 
 /// Serves until the process is told to stop, and then lets the calls under way finish.
@@ -74,7 +76,7 @@ struct Site {
 impl Site {
     fn new(gateway: &Shared) -> Arc<Self> {
         let router = Router::new()
-            .route("/readyz", get(pages::ready))
+            .route(READINESS, get(pages::ready))
             .route("/.well-known/jwks.json", get(pages::public_keys))
             .route(&format!("{}/{{*endpoint}}", oauth::METADATA), get(oauth::metadata))
             .route(ERRORS_PAGE, get(pages::errors))
@@ -91,8 +93,10 @@ impl Site {
             peer,
         );
         let place = Place::of(&self.gateway, parts.uri.path());
-        let has_any_name =
-            self.gateway.welcome.has_any_name && place.as_ref().is_some_and(Place::is_default_dnd);
+        // A load balancer asks a replica by whatever name it knows it by.
+        let has_any_name = parts.uri.path() == READINESS
+            || (self.gateway.welcome.has_any_name
+                && place.as_ref().is_some_and(Place::is_default_dnd));
         if !has_any_name && let Err(refusal) = guard::check_host(&self.gateway, &parts.headers) {
             return response::rest_refusal(&refusal);
         }

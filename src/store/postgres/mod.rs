@@ -28,6 +28,7 @@ const LOCKING: Duration = Duration::from_secs(12);
 const COMMITTING: Duration = Duration::from_secs(30);
 const STATEMENT: Duration = Duration::from_secs(600);
 
+const SESSION: &str = "SET lock_timeout = '10s'; SET client_min_messages = warning";
 /// A replica that stalls while it holds the write lock loses it. A stronger `synchronous_commit` is
 /// left as it is.
 const WRITING: &str = "SET idle_in_transaction_session_timeout = '15s';
@@ -63,7 +64,7 @@ pub fn connect(
     let line = Line::open(server, outage, patience(purpose, CONNECTING))?;
     let mut postgres = Postgres { line, prepared: HashMap::new(), server: server.clone(), purpose };
     let writing = if purpose == Purpose::Read { "" } else { WRITING };
-    postgres.batch(&format!("SET lock_timeout = '10s'; {PLANNING}; {writing}"), CONNECTING)?;
+    postgres.batch(&format!("{SESSION}; {PLANNING}; {writing}"), CONNECTING)?;
     Ok(postgres)
 }
 

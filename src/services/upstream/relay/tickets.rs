@@ -15,9 +15,9 @@ use crate::{
 const SEAL_BYTES: usize = 16;
 
 pub struct Tickets<'a> {
-    ring: &'a KeyRing,
+    pub ring: &'a KeyRing,
     /// Tenant, service and principal.
-    holder: [&'a str; 3],
+    pub holder: [&'a str; 3],
 }
 
 /// A cursor or a state works only for the method and name of the request that it was given for.
