@@ -112,7 +112,7 @@ fn the_four_hints_are_true() {
         }
         _ => None,
     });
-    // These add to a campaign, or keep a list in memory. Any other write can take something away.
+    // These add to a campaign, or keep a list of tools. Any other write can take something away.
     let additive = "campaign_create campaign_event character_check character_create_from \
                     combat_join combat_start dnd_ability_roll dnd_check dnd_dice_roll exposure \
                     game_phase snapshot_create";

@@ -13,7 +13,7 @@ use crate::{
         http::{self, Listener},
         moving::{self, Transport, Welcome, variable},
         replicas::Presence,
-        stdio,
+        stdio, stop_signal,
     },
     services::{dnd, worlds},
     telemetry::{Metrics, Telemetry, Traces},
@@ -52,6 +52,7 @@ impl Serve {
 
         first_start(&gateway, &origin).await?;
         gateway.adopt_environment_secret().await?;
+        let told_to_stop = stop_signal();
         let gateway = gateway.start(Duty::Serve).await?;
         let served = async {
             let presence = Presence::join(&gateway, listener.address()?).await?;
@@ -60,7 +61,7 @@ impl Serve {
                 tokio::spawn(http::serve_metrics(gateway.clone(), metrics));
             }
             tracing::info!(home = %gateway.home.path.display(), "serving at {origin}");
-            let served = http::serve(&gateway, listener).await;
+            let served = http::serve(&gateway, listener, told_to_stop).await;
             presence.leave().await;
             served
         };

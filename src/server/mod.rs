@@ -21,12 +21,15 @@ pub use gateway::{Duty, Gateway, environment_secret};
 pub use home::{Change, Home, Opening};
 pub use wiring::{Served, Wiring};
 
-/// Resolves when the process is asked to stop.
-pub async fn stop_signal() -> std::io::Result<()> {
+/// Resolves when the process is asked to stop. It listens from this call on, even unpolled.
+pub fn stop_signal() -> impl Future<Output = std::io::Result<()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let mut terminate = signal(SignalKind::terminate())?;
-    tokio::select! {
-        _ = terminate.recv() => Ok(()),
-        interrupted = tokio::signal::ctrl_c() => interrupted,
+    let (terminate, interrupt) = (signal(SignalKind::terminate()), signal(SignalKind::interrupt()));
+    async {
+        let (mut terminate, mut interrupt) = (terminate?, interrupt?);
+        tokio::select! {
+            _ = terminate.recv() => Ok(()),
+            _ = interrupt.recv() => Ok(()),
+        }
     }
 }

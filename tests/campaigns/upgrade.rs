@@ -2,13 +2,14 @@
 
 use crate::support::*;
 
-const SECOND: &str = concat!(
+const LATER: &str = concat!(
     include_str!("../../src/services/dnd/v2.sql"),
     include_str!("../../src/services/dnd/library/v2.sql"),
     include_str!("../../src/services/dnd/chronicle/v2.sql"),
+    include_str!("../../src/services/dnd/v3.sql"),
 );
 
-/// Takes away what the second version adds, and leaves the rest of each row.
+/// Takes away what later versions add, and leaves the rest of each row.
 fn rewind() -> String {
     let undo = |line: &str| match Vec::from_iter(line.split(' '))[..] {
         ["CREATE", what @ ("TABLE" | "INDEX"), name, ..] => Some(format!("DROP {what} {name};")),
@@ -17,7 +18,7 @@ fn rewind() -> String {
         }
         _ => None,
     };
-    String::from_iter(SECOND.lines().rev().filter_map(undo))
+    String::from_iter(LATER.lines().rev().filter_map(undo))
         + "CREATE INDEX replies_of_campaign ON campaign_replies (campaign);
            UPDATE migrations SET version = 1 WHERE part = 'dnd';"
 }

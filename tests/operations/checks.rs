@@ -47,7 +47,7 @@ fn the_canary_writes_once_each_time_and_names_the_step_that_fails() {
     let (home, key) = (&gateway.home, gateway.service_key("dnd", "service:canary"));
     let canary =
         |path: &str, key: &str| format!("canary --url {}{path} --key {key}", gateway.server.base);
-    for revision in [2, 3] {
+    for revision in [3, 4] {
         let steps = each(&home.run(&canary("/dnd/mcp", &key)), "step");
         assert_eq!(
             steps.join(", "),

@@ -49,7 +49,7 @@ fn a_replica_that_starts_later_learns_what_was_allowed_before() {
 }
 
 #[test]
-fn a_cursor_a_state_and_a_ticket_from_one_work_at_the_other_and_a_session_starts_again() {
+fn cursors_handles_and_tickets_from_one_work_at_the_other_and_a_session_starts_again() {
     let (mock, shared) = (Mock::new(Era::Modern), Home::new());
     let config =
         format!("[files]\nfolder = '{}'\n{}", shared.path().display(), mock.config("notes"));
@@ -62,6 +62,16 @@ fn a_cursor_a_state_and_a_ticket_from_one_work_at_the_other_and_a_session_starts
     let next = json!({ "limit": 1, "cursor": page["next_cursor"] });
     assert_ne!(table.at(&second).call(DM, "campaign_query", next).data()["result"], page["result"]);
 
+    let open = json!({ "action": "open", "campaign_id": table.id });
+    let handle =
+        json!({ "exposure_handle": table.call(DM, "exposure", open).data()["exposure_handle"] });
+    let set = json!({ "action": "set", "add_tool_ids": ["dnd_check"] });
+    table.at(&second).call(DM, "exposure", merged(set, handle.clone())).ok();
+    let get = || table.call(DM, "exposure", merged(json!({ "action": "get" }), handle.clone()));
+    assert_eq!(get().data()["loaded_tools"], json!(["dnd_check"]));
+    first.home.sql("UPDATE exposures SET used_at = used_at - 43200000000");
+    assert_eq!(get().tool_error(), ("expired_handle", true));
+
     let reader = first.acting("notes", "reader");
     let state = reader.call("get_asking", json!({})).json["result"]["requestState"].clone();
     let again = json!({ "name": "get_asking", "requestState": state, "inputResponses": {} });
@@ -73,7 +83,7 @@ fn a_cursor_a_state_and_a_ticket_from_one_work_at_the_other_and_a_session_starts
     let ticket = files.ticket("a.txt", 1).ok().clone();
     let moved = merged(ticket.clone(), json!({ "upload_url": there(&ticket["upload_url"]) }));
     let file = text(&upload(&moved, "a").ok()["fid"]);
-    assert_eq!(upload(&ticket, "b").json["error"], "ticket_used");
+    assert_eq!(upload(&ticket, "b").json["error"], "exists");
     assert_eq!(fetch(&files.link(&file).ok()["url"]).text, "a");
 }
 

@@ -45,7 +45,7 @@ fn protected(home: &Home) -> HashSet<Vec<u8>> {
         "fingerprint FROM host_keys",
         "fingerprint FROM removed_host_keys",
         "sealed FROM host_keys WHERE sealed IS NOT NULL",
-        "sealed_seed FROM campaigns",
+        "seed FROM campaigns",
         "sealed_arguments FROM tasks",
     ];
     sources.into_iter().flat_map(values).collect()
@@ -61,7 +61,8 @@ fn a_rotation_renews_all_that_is_stored_and_no_call_fails_meanwhile() {
     home.run("host add gone");
     home.run("host remove gone");
     let (world, second) = (World::new(&gateway), replica_of(home));
-    let code = world.account.post(&world.path("/links"), json!({})).ok()["code"].clone();
+    let code = world.account.post(&world.path("/links"), json!({ "reader": "agent" })).ok()["code"]
+        .clone();
     let tables =
         [Table::new(&gateway), Table::through(from_environment, second.client("/dnd/mcp"))];
     let task = tasks::start(&tables[0], DM, "before");

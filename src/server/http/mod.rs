@@ -39,12 +39,16 @@ const READINESS: &str = "/readyz";
 
 type Shared = Arc<Gateway>;
 
-/// Serves until the process is told to stop, and then lets the calls under way finish.
-pub async fn serve(gateway: &Shared, listener: Listener) -> anyhow::Result<()> {
+/// Serves until it is `told_to_stop`, and then lets the calls under way finish.
+pub async fn serve(
+    gateway: &Shared,
+    listener: Listener,
+    told_to_stop: impl Future<Output = std::io::Result<()>>,
+) -> anyhow::Result<()> {
     let (site, server) = (Site::new(gateway), || gateway.wiring().config.server.clone());
     let answer = move |request, peer| site.clone().answer(request, peer);
     let stop = async {
-        stop_signal().await?;
+        told_to_stop.await?;
         gateway.is_stopping.store(true, Ordering::Relaxed);
         tracing::info!("stopping");
         tokio::time::sleep(Duration::from_secs(server().unready_seconds.into())).await;

@@ -1,56 +1,60 @@
 //! Exposure handles. One notes which tools a caller means to use. It grants nothing.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
 
-use moka::{policy::EvictionPolicy, sync::Cache};
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    clock::Time,
-    identity::{Caller, Tenant},
-    policy::Name,
+    clock::{SignedDuration, Time},
+    identity::Caller,
     refusal::{Kind, Refusal},
+    store::{Db, Json, StoreError},
 };
 
-pub const IDLE_LIFE: Duration = Duration::from_secs(12 * 60 * 60);
-/// For each tenant. Past it, the one that was left alone for longest goes.
-const MOST_HANDLES: u64 = 20_000;
+pub const IDLE_LIFE: SignedDuration = SignedDuration::from_hours(12);
+/// For each tenant. Past it, the oldest goes.
+const MOST_HANDLES: i64 = 20_000;
 
-#[derive(Clone)]
+#[derive(Serialize, Deserialize)]
 pub struct Exposure {
     pub campaign: Option<Uuid>,
-    pub loaded: BTreeSet<&'static str>,
+    pub loaded: BTreeSet<String>,
     pub created_at: Time,
 }
 
-/// Keyed by owner too, so another caller's handle is just an unknown one.
-type Handles = Cache<(Option<Name>, String), Exposure>;
-
-pub struct Exposures(Cache<Tenant, Handles>);
-
-impl Default for Exposures {
-    fn default() -> Self {
-        Self(Cache::builder().time_to_idle(IDLE_LIFE).build())
-    }
-}
-
-impl Exposures {
-    pub fn find(&self, caller: &Caller, handle: &str) -> Result<Exposure, Refusal> {
+impl Exposure {
+    /// Another caller's handle is just an unknown one.
+    pub fn find(db: &mut Db, caller: &Caller, handle: &str, now: Time) -> Result<Self, Refusal> {
+        let found = db.row(
+            "SELECT exposure FROM exposures
+             WHERE handle = ?1 AND tenant = ?2 AND principal = ?3 AND used_at > ?4",
+            &[&handle, &caller.tenant, &principal(caller), &now.plus(-IDLE_LIFE)],
+        )?;
         let message = "That exposure handle is unknown or has expired. Open a new exposure.";
-        let found =
-            self.0.get(&caller.tenant).and_then(|handles| handles.get(&key(caller, handle)));
-        found.ok_or_else(|| Kind::ExpiredHandle.because(message))
+        found.map(|Json(exposure)| exposure).ok_or_else(|| Kind::ExpiredHandle.because(message))
     }
 
-    pub fn keep(&self, caller: &Caller, handle: &str, exposure: Exposure) {
-        let new = || {
-            let handles = Cache::builder().max_capacity(MOST_HANDLES).time_to_idle(IDLE_LIFE);
-            handles.eviction_policy(EvictionPolicy::lru()).build()
-        };
-        self.0.get_with_by_ref(&caller.tenant, new).insert(key(caller, handle), exposure);
+    /// Returns its new handle.
+    pub fn open(&self, db: &mut Db, caller: &Caller) -> Result<String, StoreError> {
+        let (tenant, handle) = (&caller.tenant, format!("exp_{}", Uuid::new_v4().simple()));
+        let number =
+            db.number("SELECT MAX(number) FROM exposures WHERE tenant = ?1", &[tenant])? + 1;
+        let sql = "DELETE FROM exposures WHERE tenant = ?1 AND number <= ?2";
+        db.execute(sql, &[tenant, &(number - MOST_HANDLES)])?;
+        db.insert_all(
+            "exposures (tenant, number, handle, principal, used_at, exposure)",
+            &[[tenant, &number, &handle, &principal(caller), &self.created_at, &Json(self)]],
+        )?;
+        Ok(handle)
+    }
+
+    pub fn keep(&self, db: &mut Db, handle: &str, now: Time) -> Result<(), StoreError> {
+        let sql = "UPDATE exposures SET used_at = ?2, exposure = ?3 WHERE handle = ?1";
+        db.execute(sql, &[&handle, &now, &Json(self)]).map(drop)
     }
 }
 
-fn key(caller: &Caller, handle: &str) -> (Option<Name>, String) {
-    (caller.principal().cloned(), handle.into())
+fn principal(caller: &Caller) -> &str {
+    caller.principal().map_or("", |name| name)
 }

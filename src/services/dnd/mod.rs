@@ -48,7 +48,7 @@ use crate::{
 };
 
 pub const SERVICE: &str = "dnd";
-pub const SEALED: Column = Column { table: "campaigns", name: "sealed_seed", owner: "id" };
+pub const SEALED: Column = Column { table: "campaigns", name: "seed", owner: "id" };
 pub const MIGRATIONS: Migrations = Migrations {
     part: SERVICE,
     steps: &[
@@ -58,6 +58,7 @@ pub const MIGRATIONS: Migrations = Migrations {
             include_str!("library/v2.sql"),
             include_str!("chronicle/v2.sql"),
         ),
+        include_str!("v3.sql"),
     ],
 };
 const SYSTEM: &str = "dnd5e";
@@ -65,7 +66,6 @@ const SYSTEM: &str = "dnd5e";
 pub struct Dnd {
     /// The name and description of each tool, by name.
     catalog: Vec<(&'static str, String)>,
-    exposures: exposures::Exposures,
     skills: Skills,
 }
 
@@ -74,7 +74,7 @@ impl Default for Dnd {
         let described = Self::tools().into_iter().map(|spec| (spec.name, spec.description));
         let mut catalog: Vec<_> = described.collect();
         catalog.sort();
-        Self { catalog, exposures: <_>::default(), skills: <_>::default() }
+        Self { catalog, skills: <_>::default() }
     }
 }
 
@@ -147,7 +147,7 @@ impl Domain for Dnd {
         caller: &Caller,
         call: &ToolCall<Self>,
     ) -> Result<(Standing, Self::Scope), Refusal> {
-        resolve::resolve(self, db, caller, call)
+        resolve::resolve(db, caller, call)
     }
 
     fn run(context: &mut Context<Self>) -> Result<Data, Refusal> {

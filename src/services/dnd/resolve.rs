@@ -8,9 +8,11 @@ use super::{
     arguments::Subject,
     campaign::Campaign,
     character,
+    exposures::Exposure,
     retries::{Slot, Stored},
 };
 use crate::{
+    clock::Time,
     gate::builtin::ToolCall,
     identity::{Caller, envelope::Envelope},
     policy::{Name, Standing},
@@ -50,14 +52,13 @@ impl Scope {
 }
 
 pub fn resolve(
-    dnd: &Dnd,
     db: &mut Db,
     caller: &Caller,
     call: &ToolCall<Dnd>,
 ) -> Result<(Standing, Scope), Refusal> {
     // Only resources are read with no credential, and no member has an empty name.
     let (principal, aim) = (caller.principal().cloned().unwrap_or_default(), call.aim());
-    let campaign = campaign(dnd, db, caller, &aim.subject)?;
+    let campaign = campaign(db, caller, &aim.subject)?;
     let slot = Slot::of(call, &caller.tenant, &principal, campaign);
     let stored = slot.map(|slot| slot.load(db)).transpose()?.flatten();
 
@@ -85,12 +86,7 @@ pub fn resolve(
 }
 
 /// Every way of naming a campaign must lead to the one that the envelope was signed for.
-fn campaign(
-    dnd: &Dnd,
-    db: &mut Db,
-    caller: &Caller,
-    subject: &Subject,
-) -> Result<Option<Uuid>, Refusal> {
+fn campaign(db: &mut Db, caller: &Caller, subject: &Subject) -> Result<Option<Uuid>, Refusal> {
     let signed = caller.envelope().map(|envelope| envelope.campaign()?.parse::<Uuid>().ok());
     let found = match subject {
         Subject::Nothing => return Ok(None),
@@ -105,7 +101,9 @@ fn campaign(
         Subject::Character(id, _) => {
             Some(character::campaign_of(db, *id)?.ok_or_else(not_a_member)?)
         }
-        Subject::Exposure(handle, named) => dnd.exposures.find(caller, handle)?.campaign.or(*named),
+        Subject::Exposure(handle, named) => {
+            Exposure::find(db, caller, handle, Time::now())?.campaign.or(*named)
+        }
     };
     let agrees = subject.named_campaign().is_none_or(|named| Some(named) == found)
         && signed.is_none_or(|signed| found.is_none() || signed == found);

@@ -10,7 +10,7 @@ use strum::VariantNames;
 use uuid::Uuid;
 
 use crate::{
-    clock::{SignedDuration, Time},
+    clock::Time,
     gate::builtin::{Access, Context, Hints, Tool},
     json::{Int, List, Text},
     policy::{Area, Name, Operation},
@@ -77,7 +77,7 @@ pub struct Status {
     campaign_id: Option<Uuid>,
     principal_id: String,
     phase: Phase,
-    loaded_tools: BTreeSet<&'static str>,
+    loaded_tools: BTreeSet<String>,
     visible_tools: Vec<&'static str>,
     authorization_fingerprint: Option<String>,
     created_at: Time,
@@ -134,7 +134,8 @@ impl Tool for ExposureTool {
     }
 
     fn access(&self) -> Access {
-        Access::Read
+        let is_kept = self.action == Action::Open || self.exposure_handle.is_some();
+        if is_kept { Access::Write } else { Access::Read }
     }
 
     fn aim(&self) -> Aim {
@@ -145,10 +146,10 @@ impl Tool for ExposureTool {
     }
 
     fn run(&self, context: &mut Context<Dnd>) -> Result<Status, Refusal> {
-        let (dnd, now, seat) = (context.domain, context.now, context.scope.seat.as_ref());
+        let (dnd, now) = (context.domain, context.now);
         let mut handle = self.exposure_handle.as_deref().map(String::from);
         let mut exposure = match &handle {
-            Some(handle) => dnd.exposures.find(context.caller, handle)?,
+            Some(handle) => Exposure::find(context.db, context.caller, handle, now)?,
             None => {
                 Exposure { campaign: self.campaign_id, loaded: <_>::default(), created_at: now }
             }
@@ -158,13 +159,13 @@ impl Tool for ExposureTool {
             Action::Search => self.search(context, &exposure)?,
             Action::Set => self.set(dnd, &mut exposure)?,
             Action::Open => More::Opened {
-                exposure_handle: handle.insert(format!("exp_{}", Uuid::new_v4().simple())).clone(),
+                exposure_handle: handle.insert(exposure.open(context.db, context.caller)?).clone(),
                 catalog_effect: "guidance_only",
                 native_dynamic_tools: false,
             },
         };
-        handle.iter().for_each(|it| dnd.exposures.keep(context.caller, it, exposure.clone()));
-        let principal = spelt_by_caller(context);
+        self.exposure_handle.iter().try_for_each(|it| exposure.keep(context.db, it, now))?;
+        let (principal, seat) = (spelt_by_caller(context), context.scope.seat.as_ref());
         let binding = seat.map(|seat| Binding::new(seat, principal)).transpose()?;
         Ok(Status {
             exposure_id: handle,
@@ -177,7 +178,7 @@ impl Tool for ExposureTool {
             authorization_fingerprint: binding.map(Binding::into_authorization_fingerprint),
             created_at: exposure.created_at,
             updated_at: now,
-            expires_at: now.plus(SignedDuration::try_from(IDLE_LIFE).unwrap_or_default()),
+            expires_at: now.plus(IDLE_LIFE),
             more,
         })
     }
@@ -196,7 +197,7 @@ impl ExposureTool {
         let describe = |(name, description): &(&'static str, String)| Match {
             tool_id: name,
             description: description.clone(),
-            loaded: exposure.loaded.contains(name),
+            loaded: exposure.loaded.contains(*name),
             roles: policy.roles_for(&Operation::any(Area::Tool, name), standing),
         };
         let matches = context.domain.catalog.iter().filter(is_wanted).map(describe).collect();
@@ -213,9 +214,9 @@ impl ExposureTool {
                 dnd.catalog.iter().find(|(name, _)| *name == wanted).ok_or_else(|| {
                     Refusal::invalid("add_tool_ids", format!("There is no tool `{wanted:.100}`."))
                 })?;
-            exposure.loaded.insert(name);
+            exposure.loaded.insert((*name).into());
         }
-        exposure.loaded.retain(|name| self.remove_tool_ids.iter().all(|gone| &**gone != *name));
+        exposure.loaded.retain(|name| self.remove_tool_ids.iter().all(|gone| &**gone != name));
         Ok(More::Set { changed: exposure.loaded != before })
     }
 }
