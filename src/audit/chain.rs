@@ -144,6 +144,11 @@ pub(super) fn holds(db: &mut Db, tenant: &Tenant, place: Place) -> Result<bool, 
     Ok(db.number(sql, &[tenant, &place.seq, &place.link])? > 0)
 }
 
+/// Whether no tenant has a record.
+pub fn is_empty(db: &mut Db) -> Result<bool, StoreError> {
+    Ok(db.number("SELECT 1 FROM audit_records LIMIT 1", &[])? == 0)
+}
+
 /// The number of the newest record.
 pub fn newest(db: &mut Db, tenant: &Tenant) -> Result<i64, StoreError> {
     Ok(mark(db, tenant)?.seq)

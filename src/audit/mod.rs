@@ -5,7 +5,7 @@ mod record;
 mod trail;
 mod verify;
 
-pub use chain::{Stored, append, begin, checkpoint, newest, read, sign_again};
+pub use chain::{Stored, append, begin, checkpoint, is_empty, newest, read, sign_again};
 pub use record::{Delegated, Entry, Outcome, Record};
 pub use trail::{Flood, Trail};
 pub use verify::{Damage, Report, Retention, check_edges, is_due, prune, verify};

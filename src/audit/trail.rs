@@ -111,12 +111,19 @@ impl Trail {
     /// the caller pushes its record.
     pub fn absorb(&self, tenant: &Tenant, flood: Flood) -> bool {
         let within = self.allowance.check_key(&(tenant.clone(), flood.credential_id)).is_ok();
-        let mut waiting = self.waiting.lock();
-        let counted = !within || waiting.total >= MOST_WAITING;
+        let counted = !within || self.waiting() >= MOST_WAITING;
         if counted {
-            *waiting.counts.entry((tenant.clone(), flood)).or_default() += 1;
+            self.count(tenant, flood);
         }
         counted
+    }
+
+    pub fn count(&self, tenant: &Tenant, flood: Flood) {
+        *self.waiting.lock().counts.entry((tenant.clone(), flood)).or_default() += 1;
+    }
+
+    pub fn tidy(&self) {
+        self.allowance.retain_recent();
     }
 
     /// Asks for a checkpoint over a record that a write stored by itself.

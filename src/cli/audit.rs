@@ -86,6 +86,10 @@ impl Export {
             let (home, name) = (&context.home, json!(tenant).to_string());
             let newest = home.read(&tenant, |db, _, it| Ok(audit::newest(db, it)?)).await?;
             let mut after = i64::try_from(self.after.unwrap_or(0))?;
+            anyhow::ensure!(
+                after <= newest,
+                "the trail ends at {newest}. If it was restored, go on with --since"
+            );
             while after < newest {
                 let page =
                     home.read(&tenant, move |db, _, it| Ok(audit::read(db, it, after, PAGE)?));

@@ -46,7 +46,7 @@ impl Restore {
         let (home, url) = (common.home()?, common.database_url.as_deref());
         let copied = backup::restore(&self.folder, &home, url, self.yes).await?;
         output::note(
-            "PINs, roles, members and Hosts are as they were then. Repeat any later change.",
+            "PINs, locks, roles, members and Hosts are as they were then. Repeat any later change.",
         );
         show(common, &copied)
     }

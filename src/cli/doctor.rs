@@ -12,7 +12,7 @@ use crate::{
     clock::Time,
     identity::tenants,
     keyring::folder,
-    server::{Gateway, Home, policy_files, replicas, rotation},
+    server::{Gateway, Home, backup, moving, policy_files, replicas, rotation},
     services::upstream::Upstream,
     store::{Db, Inspection, Location},
     tls,
@@ -107,6 +107,9 @@ async fn database(home: &Home) -> Finding {
         Location::Postgres(server) if server.is_exposed() => {
             warning(format!("{engine}, over a network without TLS. See `sslmode`"))
         }
+        _ if home.store.scan(backup::is_unused).await? => {
+            warning(format!("{engine}, holding nothing. Are --home and --database-url right?"))
+        }
         _ => fine(engine),
     }
 }
@@ -162,8 +165,9 @@ fn settings(gateway: &Gateway) -> Finding {
     let server = &gateway.wiring().config.server;
     server.tls.iter().try_for_each(|it| tls::server(&it.certificate, &it.key).map(drop))?;
     let is_bare = server.tls.is_none() && server.trusted_proxies.is_empty();
-    match is_bare && !server.listen.ip().is_loopback() {
-        true => warning(format!("{} has no `tls`, and no `trusted_proxies`", server.listen)),
+    let listen = moving::variable("LOREGATE_LISTEN").map_or(Ok(server.listen), |it| it.parse())?;
+    match is_bare && !listen.ip().is_loopback() {
+        true => warning(format!("{listen} has no `tls`, and no `trusted_proxies`")),
         false => fine(gateway.home.config_file().display().to_string()),
     }
 }

@@ -92,7 +92,8 @@ pub struct Docket {
 
 #[derive(Default)]
 pub(super) struct Notes {
-    pub tenant_is_unknown: bool,
+    /// `None` until the database has been asked.
+    pub tenant_exists: Option<bool>,
     pub caller: Option<Arc<Caller>>,
     /// Whether a credential's rate limit paid for this request.
     pub metered: bool,
@@ -126,6 +127,7 @@ impl Docket {
         let Notes { caller, action, standing, rule, .. } = &*self.notes();
         *sequel.notes() = Notes {
             caller: caller.clone(),
+            tenant_exists: Some(true),
             metered: true,
             action: action.clone(),
             standing: standing.clone(),
@@ -214,7 +216,7 @@ impl Docket {
             return;
         }
         let outcome = if notes.is_under_way { Outcome::Failed } else { outcome };
-        let fallback = notes.tenant_is_unknown.then(Tenant::default_tenant);
+        let fallback = (notes.tenant_exists != Some(true)).then(Tenant::default_tenant);
         let tenant = fallback.as_ref().unwrap_or(&self.arrival.tenant);
         let flood = || Flood {
             service: self.profile.audience.service.as_str().into(),
@@ -222,7 +224,10 @@ impl Docket {
             outcome,
             refusal: refusal.map(Refusal::kind),
         };
-        if notes.metered || !trail.absorb(tenant, flood()) {
+        if notes.tenant_exists.is_none() && *tenant != self.arrival.tenant {
+            // Its tenant may be made up, or be one that `default` must not learn of.
+            trail.count(tenant, flood());
+        } else if notes.metered || !trail.absorb(tenant, flood()) {
             match self.describe(&notes, outcome, refusal) {
                 Ok(record) => trail.push(tenant, record),
                 Err(error) => tracing::error!(%error, "an audit record could not be written"),
@@ -262,7 +267,7 @@ impl Docket {
             let digest = self.gate.ring.digest("arguments", &[tenant.as_bytes(), sent.as_bytes()]);
             const_hex::encode(digest.split_at(16).0)
         });
-        let unknown_tenant = notes.tenant_is_unknown.then_some("unknown tenant");
+        let unknown_tenant = (notes.tenant_exists == Some(false)).then_some("unknown tenant");
         let entry = Entry {
             at: Time::now(),
             service: &self.profile.audience.service,

@@ -1,5 +1,7 @@
 //! World keys, service keys and account tokens. Only a keyed digest of each is stored.
 
+use std::collections::{HashMap, HashSet};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, EnumString};
@@ -274,13 +276,36 @@ pub(super) fn reinstate(db: &mut Db, holder: Uuid) -> Result<Vec<Uuid>, StoreErr
     Ok(suspended)
 }
 
-/// Each revoked key, and when that was.
-pub fn revocations(db: &mut Db) -> Result<Vec<(Uuid, Time)>, StoreError> {
-    db.rows("SELECT id, revoked_at FROM keys WHERE revoked_at IS NOT NULL", &[])
+/// What has been revoked, to be revoked again once the table has gone back to a backup.
+pub struct Revocations {
+    marked: Vec<(Uuid, Time)>,
+    /// The keys of each world, by which one that was forgotten shows.
+    by_world: HashMap<Uuid, HashSet<Uuid>>,
 }
 
-pub fn revoke_again(db: &mut Db, revocations: &[(Uuid, Time)]) -> Result<(), StoreError> {
-    let sql = "UPDATE keys SET revoked_at = ?2 WHERE id = ?1";
-    revocations.iter().try_for_each(|(key, at)| db.execute(sql, &[key, at]).map(drop))?;
-    db.change_rights()
+impl Revocations {
+    pub fn of(db: &mut Db) -> Result<Self, StoreError> {
+        let marked =
+            db.rows("SELECT id, revoked_at FROM keys WHERE revoked_at IS NOT NULL", &[])?;
+        let mut by_world = HashMap::<_, HashSet<_>>::new();
+        for (world, key) in db.rows("SELECT world, id FROM keys WHERE world IS NOT NULL", &[])? {
+            by_world.entry(world).or_default().insert(key);
+        }
+        Ok(Self { marked, by_world })
+    }
+
+    /// A world that was removed comes back with its keys.
+    pub fn repeat(&self, db: &mut Db) -> Result<(), StoreError> {
+        for (key, at) in &self.marked {
+            db.execute("UPDATE keys SET revoked_at = ?2 WHERE id = ?1", &[key, at])?;
+        }
+        let sql = format!("{SELECT} WHERE kind IN (?1, ?2)");
+        for key in db.rows::<Key>(&sql, &[&KeyKind::Legacy, &KeyKind::Demo])? {
+            let of_its_world = key.grant.world.and_then(|world| self.by_world.get(&world));
+            if of_its_world.is_some_and(|all| !all.contains(&key.id)) {
+                revoke(db, &key)?;
+            }
+        }
+        db.change_rights()
+    }
 }

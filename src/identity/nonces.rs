@@ -138,7 +138,8 @@ async fn commit(
             }
             index.forget_before(now);
             let (verdicts, batches) = index.decide(&claims);
-            let appended: Vec<_> = (index.seen + 1..).zip(batches).collect();
+            // Going by the clock, no number is used twice even if the database has gone back.
+            let appended: Vec<_> = (now.0.max(index.seen + 1)..).zip(batches).collect();
             drop(index);
             for (seq, Batch { keep_until, host, tags }) in &appended {
                 let sql =

@@ -21,6 +21,9 @@ pub const DIGESTS: [Column; 3] = [
     Column { table: "pins", name: "digest", owner: "holder" },
     Column { table: "host_keys", name: "fingerprint", owner: "host" },
 ];
+/// Digests too, in a table that has no id.
+const REMOVED: Column =
+    Column { table: "removed_host_keys", name: "fingerprint", owner: "fingerprint" };
 pub const SEALED: Column = Column { table: "host_keys", name: "sealed", owner: "host" };
 
 /// The stage and its fingerprint. `None` in a database that is tied to no ring yet.
@@ -67,8 +70,7 @@ pub fn renew(
     for column in digests {
         column.change(db, |_: &Uuid, digest| wrap(digest))?;
     }
-    let removed = Column { table: "removed_host_keys", name: "fingerprint", owner: "fingerprint" };
-    removed.change(db, |_: &Digest, digest| wrap(digest))?;
+    REMOVED.change(db, |_: &Digest, digest| wrap(digest))?;
     let keys = ring.generation(to).ok_or(Outage::KeyRing)?;
     for column in sealed {
         column.change(db, |owner: &Uuid, sealed: &Vec<u8>| {

@@ -45,7 +45,7 @@ pub fn add(folder: &Path) -> anyhow::Result<usize> {
     for file in files(folder, held.len() + 1) {
         let key = const_hex::encode(rand::random::<[u8; 32]>());
         // Two commands may do this at once: the first to write wins.
-        match write_private(&file, &format!("{key}\n")) {
+        match write_private(&file, format!("{key}\n")) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
             written => written.with_context(|| format!("cannot write {}", file.display()))?,
         }
@@ -60,10 +60,10 @@ fn read(file: &Path) -> anyhow::Result<[u8; 32]> {
 
 /// Writes a file that only its owner can read. It appears whole or not at all, and never
 /// replaces another.
-pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
+pub fn write_private(path: &Path, text: impl AsRef<[u8]>) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
+    file.write_all(text.as_ref())?;
     file.as_file().sync_all()?;
     file.persist_noclobber(path)?;
     fs::File::open(folder)?.sync_all()

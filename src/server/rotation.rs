@@ -22,7 +22,10 @@ const NOTICING: Duration = Duration::from_secs(5);
 pub async fn rotate(home: &Home) -> anyhow::Result<Stage> {
     let keys = home.ring.clone();
     if keys.newest().0 == keys.stage().in_force {
-        folder::add(keys.folder())?;
+        folder::add(keys.folder()).context(
+            "no new keys are waiting, and none can be made here. Run `keyring add` on a copy of \
+             the folder, and bring its files",
+        )?;
         home.store.scan(move |db| ring::follow(db, &keys)).await?;
     }
     let start = Instant::now();
@@ -54,7 +57,8 @@ pub async fn rotate(home: &Home) -> anyhow::Result<Stage> {
 pub async fn retire(home: &Home) -> anyhow::Result<Stage> {
     let keys = home.ring.clone();
     let retire = move |db: &mut Db| {
-        let before @ Stage { in_force, .. } = keys.stage();
+        let before @ Stage { in_force, oldest } = keys.stage();
+        ensure!(oldest < in_force, "no earlier keys are honoured. See `loregate keyring rotate`");
         move_on(db, &keys, before, Stage { in_force, oldest: in_force })?;
         record_everywhere(db, &keys, "keyring retire", &format!("before generation {in_force}"))?;
         Ok(keys.stage())

@@ -25,6 +25,7 @@ pub async fn run(gateway: Arc<Gateway>) {
 async fn once(gateway: &Gateway) -> anyhow::Result<()> {
     let store = &gateway.home.store;
     gateway.gate.ledger.tidy();
+    gateway.gate.trail.tidy();
     gateway.wiring().relays().for_each(|(_, _, relay)| relay.tidy());
     store.write(|db| Nonces::prune(db, Time::now())).await?;
     store.write(|db| worlds::prune(db, Time::now())).await?;

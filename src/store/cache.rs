@@ -12,6 +12,7 @@ use std::{
 use parking_lot::RwLock;
 
 use super::{Db, Lane, Store, StoreError, Work};
+use crate::clock::Time;
 
 pub(super) const LEASE: Duration = Duration::from_millis(50);
 
@@ -40,7 +41,9 @@ impl Db {
     /// Call in any write that changes what a [`Cached`] may hold.
     pub fn change_rights(&mut self) -> Result<(), StoreError> {
         self.rights_changed = true;
-        self.execute("UPDATE rights SET epoch = epoch + 1", &[]).map(drop)
+        // Going by the clock, no epoch comes twice even if the database has gone back.
+        let sql = "UPDATE rights SET epoch = CASE WHEN epoch < ?1 THEN ?1 ELSE epoch + 1 END";
+        self.execute(sql, &[&Time::now()]).map(drop)
     }
 }
 

@@ -102,7 +102,8 @@ impl Db {
     }
 
     fn noting<T>(&mut self, result: Result<T, StoreError>) -> Result<T, StoreError> {
-        if let Err(fault @ (StoreError::Database(_) | StoreError::Full(_))) = &result {
+        use StoreError::{Database, Full, Locked};
+        if let Err(fault @ (Database(_) | Full(_) | Locked)) = &result {
             self.fault = Some(fault.clone());
         }
         result

@@ -106,6 +106,10 @@ fn serve_writes(database: &Database, waiting: &Writes) {
             // That rolls back whatever state it is in.
             connection.close();
         }
+        if let Err(StoreError::Locked) = committed {
+            // Each would otherwise wait for as long again.
+            group.extend(iter::from_fn(|| waiting.next_waiting()).take(waiting.len()));
+        }
         iter::zip(group, iter::repeat(committed)).for_each(|(write, how)| write.finish(how));
     }
 }

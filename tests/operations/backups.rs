@@ -32,7 +32,8 @@ fn rows(backup: &Path) -> BTreeMap<String, Vec<String>> {
         rows.map(Result::unwrap).collect::<Vec<Vec<rusqlite::types::Value>>>()
     };
     let tables =
-        all("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'audit%'");
+        all("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'audit%'
+         AND name <> 'rights'");
     let table = |name: &Vec<_>| {
         let [rusqlite::types::Value::Text(name)] = &name[..] else { panic!() };
         let rows = all(&format!("SELECT * FROM {name}"));
@@ -95,16 +96,25 @@ fn a_backup_taken_among_writes_holds_each_whole_or_not_at_all() {
 }
 
 #[test]
-fn a_restore_beside_a_server_brings_back_no_revoked_key_spent_envelope_or_retired_generation() {
-    let gateway = Gateway::new();
+fn a_restore_beside_a_server_brings_back_no_revoked_key_spent_envelope_or_seen_roll() {
+    let mut gateway = Gateway::new();
+    gateway.home.variables.push(("DEMO", "0000000007".into()));
     let (home, estate) = (&gateway.home, Estate::found(&gateway));
     let (table, key) =
         (estate.table(&gateway), home.run("key create --service dnd --principal user:a"));
+    let demo = home.run(&format!("world adopt-key {} --key-env DEMO", estate.world));
+    let new = json!({ "name": "Unseeded", "idempotency_key": "new" });
+    let unseeded =
+        Table { id: text(&table.call(DM, "campaign_create", new).data()["id"]), ..table.clone() };
+    let roll = || unseeded.roll(DM, "20d20").data()["rolls"].as_array().unwrap().clone();
     let restore = format!("restore {}", back_up(home, "--without-keys").display());
 
     estate.owner(&gateway).poke().ok();
     table.roll(DM, "1d4").ok();
-    home.run(&format!("key revoke {}", text(&key["id"])));
+    let seen = roll();
+    for key in [&key, &demo] {
+        home.run(&format!("key revoke {}", text(&key["id"])));
+    }
     let envelope = table.host.v2(DM, &table.id, "campaign_query", json!({}));
     table.client.delegate("campaign_query", table.query(), &envelope).ok();
     let later_key = gateway.service_key("dnd", DM);
@@ -118,6 +128,8 @@ fn a_restore_beside_a_server_brings_back_no_revoked_key_spent_envelope_or_retire
     estate.is_whole_at(&gateway);
     table.client.key(&later_key).call("campaign_query", json!({})).refused("No valid API-Key");
     table.client.key(&text(&key["key"])).call("campaign_query", json!({})).refused("revoked");
+    gateway.client("/mcp").key("0000000007").peek().refused("No valid API-Key");
+    assert_ne!(roll(), seen);
     let second = super::replica_of(home);
     table.at(&second).client.delegate("campaign_query", table.query(), &envelope).refused("nonce");
     let status = home.run("keyring status");
@@ -138,6 +150,13 @@ fn a_backup_that_cannot_be_used_is_refused_and_changes_nothing() {
 
     let empty = Home::new();
     empty.fails(&restore, "another key ring");
+    Home::new().fails(&format!("backup {}/typo", first.path().display()), "holds nothing");
+    let mut with_a_campaign = Home::new();
+    copy(&first.path().join("keys"), &with_a_campaign.path().join("keys"));
+    with_a_campaign.variables.push(("SAGASMITH_AUTH_CONTEXT_SECRET", unique()));
+    with_a_campaign
+        .text(r#"call dnd campaign_create {"name":"A","idempotency_key":"a"} --as user:a"#);
+    with_a_campaign.fails(restore.trim_end_matches("--yes"), "add --yes");
     empty.fails(&format!("restore {}", first.path().display()), "not a backup");
     copy(&first.path().join("keys"), &empty.path().join("keys"));
     let (file, whole) = (backup.join("loregate.db"), fs::read(backup.join("loregate.db")).unwrap());

@@ -105,6 +105,7 @@ fn an_export_holds_every_tenants_records_or_those_asked_for() {
     assert_eq!(places(&format!("--since {bobs}")), "default 2, default 3");
     assert_eq!(places(&format!("--until {bobs}")), "acme 1, default 1");
     home.fails("audit export --after 1", "needs --tenant");
+    home.fails("audit export --tenant acme --after 2", "ends at 1");
 }
 
 #[test]

@@ -16,8 +16,8 @@ fn served(clients: &[Client; 2], turn: impl Fn(usize) -> usize) -> usize {
     let call = |number| clients[turn(number)].call("campaign_query", json!({}));
     let replies = Vec::from_iter((0..4 * LIMIT).map(call));
     assert!(replies[..LIMIT].iter().all(Reply::is_ok), "refused under the limit");
-    let refused = replies.iter().filter(|reply| !reply.is_ok());
-    replies.len() - refused.map(|reply| reply.refused("`requests_per_minute`")).count()
+    assert!(replies.iter().all(|reply| reply.is_ok() || reply.status == 429));
+    replies.iter().filter(|reply| reply.is_ok()).count()
 }
 
 #[test]
@@ -111,9 +111,24 @@ fn once_a_newer_release_has_migrated_the_database_an_older_replica_writes_nothin
     let is_ready = || gateway.client("/readyz").get("").status == 200;
     home.sql_before(&migrate(1), || owner.poke()).refused("newer Loregate");
     eventually("it is not ready", || (!is_ready()).then_some(()));
+    (0..3).for_each(|number| drop(owner.at(&format!("/t/made-up-{number}/mcp")).peek()));
     home.sql(&migrate(-1));
     eventually("it is ready", || is_ready().then_some(()));
     assert_eq!(owner.names("object"), [""; 0]);
+    // Tenants that could not be looked up get no allowance of records each.
+    gateway.record(|record| record["refusal"] == "busy" && record["count"] == 3);
+}
+
+#[test]
+fn an_envelope_works_once_after_the_database_has_gone_back_under_the_replicas() {
+    let first = Gateway::new();
+    let (second, table) = (replica_of(&first.home), Table::new(&first));
+    (0..3).for_each(|_| drop(table.read(DM).data()));
+    first.home.sql("DELETE FROM nonces");
+    let envelope = table.host.v2(DM, &table.id, "campaign_query", json!({}));
+    let send = |to| table.at(to).client.delegate("campaign_query", table.query(), &envelope);
+    send(&second).ok();
+    send(&first).refused("nonce");
 }
 
 #[test]

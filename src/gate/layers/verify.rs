@@ -23,7 +23,7 @@ impl<B: Backend> Step<Arc<Docket>> for Verify<B> {
         let verified = verify(&docket, need).await;
         if !verified.as_ref().is_ok_and(|caller| caller.credential_id().is_some()) {
             let exists = gate.verifier.tenant_exists(&arrival.tenant).await?;
-            docket.notes().tenant_is_unknown = !exists;
+            docket.notes().tenant_exists = Some(exists);
         }
         let caller = match verified {
             Ok(caller) => caller,
@@ -68,6 +68,10 @@ async fn verify(docket: &Docket, need: Need) -> Result<Arc<Caller>, Refusal> {
 
 fn note(docket: &Docket, credential: Credential) -> Arc<Caller> {
     let caller = Arc::new(Caller { tenant: docket.arrival.tenant.clone(), credential });
-    docket.notes().caller = Some(caller.clone());
+    let mut notes = docket.notes();
+    notes.caller = Some(caller.clone());
+    if caller.credential_id().is_some() {
+        notes.tenant_exists = Some(true);
+    }
     caller
 }

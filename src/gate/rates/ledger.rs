@@ -81,11 +81,13 @@ impl Ledger {
 
     /// Runs for as long as the process serves. A lone one leaves the database alone.
     pub async fn share(self: Arc<Self>, store: Store, replica: Uuid) {
-        let mut seen = 0;
+        let (mut seen, mut was_alone) = (0, false);
         loop {
-            let how = match self.others() {
-                0 => Ok(()),
-                _ => self.exchange(&store, replica, &mut seen).await,
+            let is_alone = self.others() == 0;
+            // What others have left in the log must count now, and not when the next one comes.
+            let how = match std::mem::replace(&mut was_alone, is_alone) && is_alone {
+                true => Ok(()),
+                false => self.exchange(&store, replica, &mut seen).await,
             };
             self.exchanged.send_modify(|last| *last = how);
             tokio::time::sleep(GAP).await;
@@ -100,7 +102,9 @@ impl Ledger {
         let rows = match draws.is_empty() {
             true => store.scan(move |db| read(db, after)).await?,
             false => {
-                store.write(move |db| append(db, own, &draws).and_then(|_| read(db, after))).await?
+                store
+                    .write(move |db| append(db, own, &draws).and_then(|()| read(db, after)))
+                    .await?
             }
         };
         let (mut buckets, now, time) = (self.buckets.lock(), self.now(), Time::now());
@@ -131,9 +135,11 @@ impl Ledger {
     }
 }
 
-fn append(db: &mut Db, replica: Uuid, draws: &Vec<u8>) -> Result<u64, StoreError> {
-    let sql = "INSERT INTO rate_draws SELECT COALESCE(MAX(seq), 0) + 1, ?1, ?2, ?3 FROM rate_draws";
-    db.execute(sql, &[&Time::now(), &replica, draws])
+/// Going by the clock, no number is used twice even if the database has gone back.
+fn append(db: &mut Db, replica: Uuid, draws: &Vec<u8>) -> Result<(), StoreError> {
+    let (now, last) = (Time::now(), db.number("SELECT MAX(seq) FROM rate_draws", &[])?);
+    let seq = now.0.max(last + 1);
+    db.insert_all("rate_draws (seq, at, replica, draws)", &[[&seq, &now, &replica, draws]])
 }
 
 fn read(db: &mut Db, after: i64) -> Result<Vec<Row>, StoreError> {

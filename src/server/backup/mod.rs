@@ -16,13 +16,21 @@ pub use take::take;
 use uuid::Uuid;
 use walkdir::WalkDir;
 
-use crate::files::make_private_folder;
+use crate::{
+    audit,
+    files::make_private_folder,
+    identity::tenants,
+    keyring::write_private,
+    services::dnd,
+    store::{Db, StoreError},
+};
 
 const DATABASE: &str = "loregate.db";
+const CONFIG: &str = "loregate.toml";
 const FILES: &str = "files";
 const KEYS: &str = "keys";
 /// What the operator writes, by its name in a home and in a backup.
-const SETTINGS: [&str; 3] = ["loregate.toml", "policies", "skills"];
+const SETTINGS: [&str; 3] = [CONFIG, "policies", "skills"];
 /// Tables that speak of the processes that are running now.
 const FLEETING: [&str; 2] = ["replicas", "rate_draws"];
 
@@ -32,6 +40,12 @@ pub struct Copied {
     pub files: usize,
     /// Files and images that the database names, and whose bytes were not found.
     pub missing_files: Vec<Uuid>,
+}
+
+/// Whether nothing has been set up or called.
+pub fn is_unused(db: &mut Db) -> Result<bool, StoreError> {
+    let has_campaigns = dnd::has_campaigns(db)?;
+    Ok(!has_campaigns && audit::is_empty(db)? && tenants::is_pristine(db)?)
 }
 
 /// Copies what is at `name` in one folder to another, but for files that are there already.
@@ -49,10 +63,9 @@ fn copy_missing(from: &Path, to: &Path, name: &str) -> anyhow::Result<()> {
         if entry.file_type().is_dir() {
             make_private_folder(&copy)?;
         } else if !copy.try_exists()? {
-            let copied =
-                fs::copy(entry.path(), &copy).and_then(|_| fs::File::open(&copy)?.sync_all());
+            let copied = write_private(&copy, fs::read(entry.path())?);
             copied.with_context(|| format!("cannot write {}", copy.display()))?;
         }
     }
-    Ok(fs::File::open(to)?.sync_all()?)
+    Ok(())
 }

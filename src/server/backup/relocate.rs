@@ -4,9 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 
-use super::{FLEETING, KEYS};
+use super::{FLEETING, KEYS, is_unused};
 use crate::{
-    identity::tenants,
     server::home::{location, own_database, own_ring, schema},
     store::{Archive, Db, Location, Store},
 };
@@ -24,7 +23,7 @@ pub async fn relocate(home: &Path, database_url: Option<&str>) -> anyhow::Result
     own_ring(&mut source.db, &home.join(KEYS)).context("cannot move the database")?;
     let (store, ()) = Store::open(target, schema(), |_, _| Ok(())).await?;
     let copy = move |db: &mut Db| {
-        ensure!(tenants::is_pristine(db)?, "the PostgreSQL database is in use. Name an empty one");
+        ensure!(is_unused(db)?, "the PostgreSQL database is in use. Name an empty one");
         let rows = source.pour(db, &FLEETING)?;
         source.db.mark_as_moved()?;
         Ok((rows, source))

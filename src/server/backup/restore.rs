@@ -4,17 +4,20 @@ use std::{fs, path::Path};
 
 use anyhow::{Context, ensure};
 
-use super::{Copied, DATABASE, FILES, FLEETING, KEYS, SETTINGS, copy_missing};
+use super::{CONFIG, Copied, DATABASE, FILES, FLEETING, KEYS, SETTINGS, copy_missing, is_unused};
 use crate::{
     files::make_private_folder,
-    identity::{Nonces, keys, tenants},
+    identity::{Nonces, keys::Revocations},
     keyring::{KeyRing, Stage, folder},
     server::{
         Config, Home, Opening,
         home::{own_ring, schema},
         rotation,
     },
-    services::worlds::{self, media::Shelf},
+    services::{
+        dnd,
+        worlds::{self, media::Shelf},
+    },
     store::{Archive, Db},
 };
 
@@ -46,33 +49,40 @@ pub async fn restore(
         copy_missing(from, home, KEYS)?;
     }
     let home = Home::open_for(Opening::Restoring(stage), home, database_url).await?;
-    let (ring, name) = (home.ring.clone(), from.file_name().unwrap_or_default().to_owned());
-    let replace = move |db: &mut Db| {
-        ensure!(
-            may_replace || tenants::is_pristine(db)?,
-            "this would replace all that the database holds. Back that up, and add --yes"
-        );
-        let rows = replace(db, &ring, archive, stage)?;
-        rotation::record_everywhere(db, &ring, "restore", &name.to_string_lossy())?;
-        Ok((rows, Shelf::objects(db)?))
+    let check = move |db: &mut Db| {
+        let message = "this would replace all that the database holds. Back that up, and add --yes";
+        (may_replace || is_unused(db)?).then_some(()).context(message)
     };
-    let (rows, objects) = home.store.write(replace).await?;
+    home.store.scan(check).await?;
 
-    SETTINGS.iter().try_for_each(|name| copy_missing(from, &home.path, name))?;
+    // Bytes go first, so that no row ever names a file that is still on its way.
+    copy_missing(from, &home.path, CONFIG)?;
     let shelf = Shelf::open(&Config::load(&home.config_file())?.files, &home.path)?;
-    let missing = Shelf::in_folder(&from.join(FILES))?.copy_to(&shelf, &objects).await?;
+    let (saved, objects) = (Shelf::in_folder(&from.join(FILES))?, Shelf::objects(&mut archive.db)?);
+    saved.copy_to(&shelf, &objects).await?;
+    let (ring, name) = (home.ring.clone(), from.file_name().unwrap_or_default().to_owned());
+    let write = move |db: &mut Db| {
+        check(db)?;
+        let rows = go_back(db, &ring, archive, stage)?;
+        rotation::record_everywhere(db, &ring, "restore", &name.to_string_lossy()).map(|()| rows)
+    };
+    let rows = home.store.write(write).await?;
+    SETTINGS.iter().try_for_each(|name| copy_missing(from, &home.path, name))?;
+    // A server may have swept some away meanwhile, as files that had been removed.
+    let missing = saved.copy_to(&shelf, &objects).await?;
     Ok(Copied { rows, files: objects.len() - missing.len(), missing_files: missing })
 }
 
-/// Spent envelopes, revoked keys and the key ring's stage do not go back.
-fn replace(db: &mut Db, ring: &KeyRing, mut archive: Archive, then: Stage) -> anyhow::Result<u64> {
-    let (now, revoked) = (ring.stage(), keys::revocations(db)?);
+/// Spent envelopes, revoked keys, dice and the key ring's stage do not go back.
+fn go_back(db: &mut Db, ring: &KeyRing, mut archive: Archive, then: Stage) -> anyhow::Result<u64> {
+    let (now, revoked) = (ring.stage(), Revocations::of(db)?);
     let kept = Vec::from_iter(FLEETING.into_iter().chain(Nonces::table_to_keep(db)?));
     let rows = archive.pour(db, &kept)?;
     let later =
         Stage { in_force: now.in_force.max(then.in_force), oldest: now.oldest.max(then.oldest) };
     rotation::move_on(db, ring, then, later)?;
-    keys::revoke_again(db, &revoked)?;
+    revoked.repeat(db)?;
+    dnd::skip_seen_rolls(db)?;
     worlds::index_where_needed(db)?;
     Ok(rows)
 }

@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
 use anyhow::{Context, ensure};
 
-use super::{Copied, DATABASE, FILES, FLEETING, KEYS, SETTINGS, copy_missing};
+use super::{Copied, DATABASE, FILES, FLEETING, KEYS, SETTINGS, copy_missing, is_unused};
 use crate::{
     files::make_private_folder,
     server::{Config, Home, home::schema},
@@ -26,6 +26,8 @@ pub async fn take(home: &Home, to: &Path, with_keys: bool) -> anyhow::Result<Cop
 
     let file = partial.path().join(DATABASE);
     let copy = move |db: &mut Db| {
+        // A mistyped home, or a missing URL, opens as a new database.
+        ensure!(!is_unused(db)?, "this database holds nothing. See --home and --database-url");
         let mut archive = Archive::open(&file, &schema())?;
         let rows = archive.fill(db, &FLEETING)?;
         archive.finish()?;

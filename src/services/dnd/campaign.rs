@@ -202,3 +202,13 @@ impl Campaign {
         Some(self.last_receipt.insert(receipt).clone())
     }
 }
+
+pub fn has_campaigns(db: &mut Db) -> Result<bool, StoreError> {
+    Ok(db.number("SELECT 1 FROM campaigns LIMIT 1", &[])? > 0)
+}
+
+/// After a restore, those who played since the backup would know the coming rolls.
+pub fn skip_seen_rolls(db: &mut Db) -> Result<(), StoreError> {
+    let far: i64 = rand::random_range(1 << 32..1 << 40);
+    db.execute("UPDATE campaigns SET position = position + ?1 WHERE seeded = 0", &[&far]).map(drop)
+}

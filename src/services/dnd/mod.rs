@@ -26,6 +26,7 @@ mod view;
 
 use arguments::{CAMPAIGN_REVISION, REVISION};
 use binding::Binding;
+pub use campaign::{has_campaigns, skip_seen_rolls};
 pub use rules::{expression, stream};
 use serde_json::{Map, Value};
 pub use service::Skills;

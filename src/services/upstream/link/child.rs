@@ -243,7 +243,7 @@ async fn end(process: &mut process::Child, group: Option<Pid>) -> String {
 async fn log(stderr: Option<process::ChildStderr>, upstream: String) {
     let Some(mut lines) = stderr.map(|stderr| lines(stderr, 1 << 20)) else { return };
     while let Some(Ok(line)) = lines.next().await {
-        tracing::info!(upstream, says = ?String::from_utf8_lossy(&line).trim_end());
+        tracing::info!(upstream, says = ?String::from_utf8_lossy(&line).trim_end(), "standard error");
     }
     // After a line that is too long, a full pipe must still not block it.
     tokio::io::copy(lines.get_mut(), &mut tokio::io::sink()).await.ok();
