@@ -94,7 +94,7 @@ impl Traffic for Rolls {
 
         for (answer, repeat) in repeats.iter() {
             trail.check_write(repeat, findings);
-            if repeat.last.answer().is_none_or(|again| again.to_string() != *answer) {
+            if repeat.last.answer() != Some(serde_json::from_str(answer).unwrap()) {
                 findings.breach("a repeated roll got another answer", repeat.last.summary());
             }
         }
