@@ -1,11 +1,13 @@
 //! What a call costs, beside nginx proxying one with no checks. See `docs/performance.md`.
 //!
 //! `cargo bench` runs every path, and `cargo bench -- WORD` those with that word in their name.
-//! `cargo bench -- worlds` compares a small world with a large one instead, and
-//! `cargo bench -- tables` a young campaign with an old one.
+//! `cargo bench -- worlds` compares a small world with a large one instead,
+//! `cargo bench -- tables` a young campaign with an old one, and `cargo bench -- operations` times
+//! an operator's commands.
 
 mod load;
 mod nginx;
+mod operations;
 mod paths;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/support/mod.rs"]
@@ -27,6 +29,7 @@ fn main() {
     match &*word {
         "worlds" => return worlds::run(),
         "tables" => return tables::run(),
+        "operations" => return operations::run(),
         _ => {}
     }
     let upstream = nginx::upstream();

@@ -7,11 +7,11 @@ use uuid::Uuid;
 
 use crate::{paths::LIMITS, support::*};
 
-const SIZES: [usize; 2] = [1_000, 100_000];
+pub const SIZES: [usize; 2] = [1_000, 100_000];
 const TURN: Duration = Duration::from_millis(1500);
 const FEWEST_CALLS: usize = 5;
 const RARE_WORD: &str = "quillwort";
-const COMMON_WORD: &str = "w1";
+pub const COMMON_WORD: &str = "w1";
 
 const HERO: usize = 0;
 const CIRCLE: usize = 1;
@@ -135,15 +135,15 @@ fn bulk(_: usize, number: usize) -> Call {
 }
 
 /// A gateway with one imported world, its owner, and a guest who plays the hero.
-struct Served {
+pub struct Served {
     size: usize,
-    owner: Client,
+    pub owner: Client,
     guest: Client,
-    _gateway: Gateway,
+    pub gateway: Gateway,
 }
 
 impl Served {
-    fn new(size: usize) -> Self {
+    pub fn new(size: usize) -> Self {
         let gateway = Gateway::on(Home::with_config(LIMITS));
         let first = World::new(&gateway);
         let file = gateway.home.write("world.json", export(size).to_string());
@@ -155,12 +155,7 @@ impl Served {
         let guest = world.seat("guest");
         let member = world.path(&format!("/members/{}", guest.id));
         world.account.patch(&member, json!({ "character": id(HERO) })).ok();
-        Self {
-            size,
-            owner: world.owner.key(&text(&made["key"])),
-            guest: guest.mcp,
-            _gateway: gateway,
-        }
+        Self { size, owner: world.owner.key(&text(&made["key"])), guest: guest.mcp, gateway }
     }
 }
 
