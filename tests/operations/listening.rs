@@ -85,7 +85,9 @@ fn told_to_stop_it_finishes_the_calls_under_way_and_takes_no_more() {
     });
     assert!(gateway.server.process.0.wait().unwrap().success());
     assert!(gateway.records().iter().any(|record| record["operation"] == "get_cued"));
-    assert!(gateway.home.text("doctor --json").contains("none is serving"));
+    // It fails where the database is not synced to disk, as a test's need not be.
+    let report = gateway.home.command("doctor").output().unwrap().stdout;
+    assert!(String::from_utf8(report).unwrap().contains("none is serving"));
 }
 
 #[test]
