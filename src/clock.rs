@@ -39,6 +39,25 @@ impl Time {
         Offset::UTC.to_datetime(self.timestamp()).date()
     }
 
+    /// In UTC, by a pattern of `strftime`.
+    pub fn format(self, pattern: &str) -> String {
+        self.timestamp().strftime(pattern).to_string()
+    }
+
+    /// How far it is from now, as a person would say it.
+    pub fn in_words(self) -> String {
+        let span = Self::now().since(self);
+        let (count, unit) = match span.as_mins().unsigned_abs() {
+            0 => return if span.is_negative() { "in a moment" } else { "just now" }.into(),
+            minutes @ ..60 => (minutes, "minute"),
+            minutes @ ..1410 => ((minutes + 30) / 60, "hour"),
+            minutes @ ..45_000 => ((minutes + 720) / 1440, "day"),
+            _ => return self.format("on %-d %b %Y"),
+        };
+        let words = format!("{count} {unit}{}", if count == 1 { "" } else { "s" });
+        if span.is_negative() { format!("in {words}") } else { format!("{words} ago") }
+    }
+
     fn timestamp(self) -> Timestamp {
         Timestamp::from_microsecond(self.0).unwrap_or(Timestamp::MAX)
     }

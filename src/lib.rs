@@ -6,6 +6,7 @@
 //! | Module | Job |
 //! | --- | --- |
 //! | [`cli`] | The `loregate` command |
+//! | [`console`] | The web pages of owners, DMs and operators |
 //! | [`server`] | Configuration, wiring, and the HTTP and stdio transports |
 //! | [`services`] | What is behind the gate |
 //! | [`gate`] | The layers, and the stack that orders them |
@@ -23,6 +24,7 @@
 pub mod audit;
 pub mod cli;
 pub mod clock;
+pub mod console;
 pub mod files;
 pub mod gate;
 pub mod identity;

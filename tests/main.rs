@@ -8,6 +8,7 @@ mod campaigns;
 mod characters;
 mod children;
 mod commands;
+mod console;
 mod contract;
 mod conversations;
 mod draught;

@@ -1,5 +1,6 @@
 //! Other people's programs, against the gateway. `tests/peers/install` fetches them.
 
+mod console;
 mod traces;
 mod worlds;
 

@@ -2,9 +2,10 @@
 //!
 //! `cargo bench` runs every path, and `cargo bench -- WORD` those with that word in their name.
 //! `cargo bench -- worlds` compares a small world with a large one instead,
-//! `cargo bench -- tables` a young campaign with an old one, and `cargo bench -- operations` times
-//! an operator's commands.
+//! `cargo bench -- tables` a young campaign with an old one, `cargo bench -- console` times each page,
+//! and `cargo bench -- operations` an operator's commands.
 
+mod console;
 mod load;
 mod nginx;
 mod operations;
@@ -29,6 +30,7 @@ fn main() {
     match &*word {
         "worlds" => return worlds::run(),
         "tables" => return tables::run(),
+        "console" => return console::run(),
         "operations" => return operations::run(),
         _ => {}
     }

@@ -10,7 +10,7 @@ use crate::{paths::LIMITS, support::*};
 pub const SIZES: [usize; 2] = [1_000, 100_000];
 const TURN: Duration = Duration::from_millis(1500);
 const FEWEST_CALLS: usize = 5;
-const RARE_WORD: &str = "quillwort";
+pub const RARE_WORD: &str = "quillwort";
 pub const COMMON_WORD: &str = "w1";
 
 const HERO: usize = 0;
@@ -139,6 +139,8 @@ pub struct Served {
     size: usize,
     pub owner: Client,
     guest: Client,
+    pub guest_id: String,
+    pub world: World,
     pub gateway: Gateway,
 }
 
@@ -155,11 +157,12 @@ impl Served {
         let guest = world.seat("guest");
         let member = world.path(&format!("/members/{}", guest.id));
         world.account.patch(&member, json!({ "character": id(HERO) })).ok();
-        Self { size, owner: world.owner.key(&text(&made["key"])), guest: guest.mcp, gateway }
+        let owner = world.owner.key(&text(&made["key"]));
+        Self { size, owner, guest: guest.mcp, guest_id: guest.id, world, gateway }
     }
 }
 
-fn id(number: usize) -> String {
+pub fn id(number: usize) -> String {
     Uuid::from_u128(number as u128 + 1).to_string()
 }
 

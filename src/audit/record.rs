@@ -2,13 +2,26 @@
 
 use std::net::IpAddr;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{clock::Time, policy::Standing, refusal::Kind};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::AsRefStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Outcome {
     #[default]
     Allowed,
@@ -53,6 +66,9 @@ pub struct Entry<'a> {
     /// How many like decisions this one record stands for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u64>,
+    /// Whether it is a read that the console was allowed, to draw a page. Searches need it last.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub for_page: bool,
 }
 
 /// What the Host said of itself and of the call.

@@ -4,7 +4,10 @@ use std::num::NonZero;
 
 use serde::{Deserialize, Serialize};
 
-use super::chain::{self, Edge, Place, Stored};
+use super::{
+    chain::{self, Edge, Place, Stored},
+    tally,
+};
 use crate::{
     clock::Time,
     identity::Tenant,
@@ -108,6 +111,7 @@ pub fn prune(
         .take_while(|stored| stored.seq <= head.seq && keep.has_run_out(stored, head.seq, now))
         .try_fold(floor, |place, stored| follow(ring, &mut generation, tenant, place, stored))?;
     db.execute("DELETE FROM audit_records WHERE tenant = ?1 AND seq <= ?2", &[tenant, &place.seq])?;
+    tally::prune(db, tenant, place.seq)?;
     chain::sign(db, ring, tenant, Edge::Floor, place)?;
     Ok(place.seq - floor.seq == PAGE)
 }

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::{Context, from_environment};
 use crate::{
     identity::{
-        accounts,
+        Principal, accounts,
         pins::{self, Pin},
     },
     json::Text,
@@ -25,6 +25,25 @@ pub enum Command {
     Token {
         /// Its name or id
         account: String,
+    },
+    /// Let an account run its tenant from the console: Hosts, service keys, policy and the trail
+    Operator {
+        /// Its name or id
+        account: String,
+        /// Take that away
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Say who an account is at the tenant's campaigns, for the console
+    Link {
+        /// Its name or id
+        account: String,
+        /// Such as user:ada
+        #[arg(required_unless_present = "revoke")]
+        principal: Option<Principal>,
+        /// Take the link away
+        #[arg(long, conflicts_with = "principal")]
+        revoke: bool,
     },
     /// Remove an account that owns no world, with its keys, memberships and seats
     Remove {
@@ -74,6 +93,24 @@ impl Command {
                     find(change, &account).and_then(|account| new_token(change, account))
                 };
                 out.show(home.change(&tenant, "account token", mint).await?)
+            }
+            Self::Operator { account, revoke } => {
+                let set = move |change: &mut Change| {
+                    let id = find(change, &account)?;
+                    accounts::set_operator(change.db, id, !revoke)?;
+                    Ok(accounts::get(change.db, change.tenant, id)?)
+                };
+                let operation =
+                    if revoke { "account operator --revoke" } else { "account operator" };
+                out.show(home.change(&tenant, operation, set).await?)
+            }
+            Self::Link { account, principal, .. } => {
+                let link = move |change: &mut Change| {
+                    let id = find(change, &account)?;
+                    accounts::link(change.db, id, principal.as_deref())?;
+                    Ok(accounts::get(change.db, change.tenant, id)?)
+                };
+                out.show(home.change(&tenant, "account link", link).await?)
             }
             Self::Remove { account } => {
                 let remove = move |change: &mut Change| remove(change, &account);

@@ -11,16 +11,16 @@ use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use serde_json::Value;
 
 use super::{
-    Context, hosts, interruptible, output,
+    Context, interruptible, output,
     remote::{self, Message, Remote},
 };
 use crate::{
     clock::Time,
     gate::{Arrival, Endpoint},
     identity::{
-        self, Presented,
+        Presented,
         envelope::{Draft, Purpose, campaign_in, revision_in},
-        hosts::Secret,
+        hosts::{self, Secret},
     },
     json::{self, Bounds},
     keyring::{DigestKey, new_secret},
@@ -146,8 +146,8 @@ impl Call {
             return Ok(key);
         }
         let host = home.read(tenant, move |db, ring, tenant| match named {
-            Some(name) => hosts::find(db, ring, tenant, &name).map(Some),
-            None => Ok(identity::hosts::list(db, ring, tenant, None)?.into_iter().next()),
+            Some(name) => Ok(Some(hosts::find(db, ring, tenant, &name)?)),
+            None => Ok(hosts::list(db, ring, tenant, None)?.into_iter().next()),
         });
         let key = host.await?.and_then(|host| host.live_keys(Time::now()).next().cloned());
         key.context("there is no Host secret to sign with. See `loregate host add`")

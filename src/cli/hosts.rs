@@ -1,6 +1,6 @@
 //! `host`.
 
-use anyhow::{Context as _, ensure};
+use anyhow::ensure;
 use serde_json::{Value, json};
 
 use super::{Context, from_environment, output};
@@ -8,7 +8,7 @@ use crate::{
     clock::SignedDuration,
     identity::{
         Tenant,
-        hosts::{self, Host, Reach, Secret},
+        hosts::{self, Host, Reach, Secret, find},
         tenants::Slug,
     },
     keyring::KeyRing,
@@ -129,12 +129,6 @@ impl Command {
         };
         out.show(shown?)
     }
-}
-
-pub fn find(db: &mut Db, ring: &KeyRing, tenant: &Tenant, wanted: &str) -> anyhow::Result<Host> {
-    let is_wanted = |host: &Host| host.name.as_str() == wanted || wanted.parse() == Ok(host.id);
-    let found = hosts::list(db, ring, tenant, None)?.into_iter().find(is_wanted);
-    found.with_context(|| format!("there is no Host `{wanted}`. See `loregate host list`"))
 }
 
 impl SecretSource {

@@ -11,13 +11,12 @@ use super::{
 use crate::{
     identity::{
         Principal, Tenant, accounts,
-        hosts::GATEWAY_PRINCIPAL,
-        keys::{self, Grant, Key, KeyKind},
+        keys::{self, Grant, Key},
         tenants::Slug,
     },
     json::Text,
     policy::Name,
-    server::{Change, Gateway},
+    server::{Change, Gateway, operator},
     services::{dnd, worlds},
 };
 
@@ -38,7 +37,7 @@ pub enum Command {
         #[arg(long)]
         name: Option<Text<0, 80>>,
     },
-    /// List every key and account token, without their secrets
+    /// List every key, account token and console session, without their secrets
     List,
     /// Revoke a key or an account token. Once this returns, no request gets through with it
     Revoke { id: Uuid },
@@ -51,15 +50,8 @@ impl Command {
     ) -> anyhow::Result<()> {
         match self {
             Self::Create { service, principal, roles, name } => {
-                ensure!(
-                    principal.trim() != GATEWAY_PRINCIPAL,
-                    "that principal is the gateway's own"
-                );
                 let roles = check_service(&Gateway::new(home.clone())?, &tenant, &service, &roles)?;
-                let grant = Grant {
-                    roles,
-                    ..Grant::new(KeyKind::Service, service.as_str(), principal.trim().into())
-                };
+                let grant = Grant::of_a_service(service.as_str(), &principal, roles)?;
                 let create = move |change: &mut Change| {
                     let name = name.unwrap_or_default();
                     let minted = keys::mint(change.db, change.ring, change.tenant, &grant, &name)?;
@@ -94,7 +86,7 @@ fn check_service(
     roles: &[Role],
 ) -> anyhow::Result<Vec<Name>> {
     ensure!(
-        ![worlds::SERVICE, accounts::SERVICE].contains(&service.as_str()),
+        ![worlds::SERVICE, accounts::SERVICE, operator::SERVICE].contains(&service.as_str()),
         "service keys are for `dnd` and upstreams. For a world, see `loregate world key`"
     );
     if service.as_str() == dnd::SERVICE && !roles.is_empty() {

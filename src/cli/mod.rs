@@ -5,6 +5,7 @@ mod audit;
 mod backup;
 mod call;
 mod canary;
+mod console;
 mod doctor;
 mod hosts;
 mod keyring;
@@ -76,6 +77,8 @@ enum Command {
     Serve(serve::Serve),
     /// Serve one service on standard input and output
     Stdio(serve::Stdio),
+    /// Print a link that signs an account in to the console, once
+    Console(console::Link),
     /// Make one call, with a key or a freshly signed envelope
     Call(call::Call),
     /// Show a service's tools and their arguments
@@ -174,6 +177,7 @@ impl Cli {
         match command {
             Command::Serve(command) => command.run(common.open_for(Opening::Serving).await?).await,
             Command::Stdio(command) => command.run(context().await?).await,
+            Command::Console(command) => command.run(context().await?).await,
             Command::Call(command) => command.run(context().await?).await,
             Command::Tools(command) => command.run(context().await?).await,
             Command::Tenant(command) => command.run(context().await?).await,

@@ -6,6 +6,7 @@ use anyhow::ensure;
 
 use super::Context;
 use crate::{
+    console,
     gate::Arrival,
     identity::{Bound, Presented, Principal},
     server::{
@@ -55,13 +56,13 @@ impl Serve {
         let told_to_stop = stop_signal();
         let gateway = gateway.start(Duty::Serve).await?;
         let served = async {
-            let presence = Presence::join(&gateway, listener.address()?).await?;
+            let presence = Presence::join(&gateway, listener.address()?, origin.clone()).await?;
             if let Some(metrics) = metrics {
                 tracing::info!("metrics at http://{}/metrics", reachable(metrics.address()?));
                 tokio::spawn(http::serve_metrics(gateway.clone(), metrics));
             }
             tracing::info!(home = %gateway.home.path.display(), "serving at {origin}");
-            let served = http::serve(&gateway, listener, told_to_stop).await;
+            let served = http::serve(&gateway, listener, console::router(), told_to_stop).await;
             presence.leave().await;
             served
         };

@@ -19,10 +19,6 @@ use crate::{
     store::Db,
 };
 
-/// Elements in one transaction, which a running gateway's writes wait behind.
-const AT_ONCE: usize = 500;
-/// Between transactions, so that another process can get the lock.
-const PAUSE: Duration = Duration::from_millis(2);
 const BETWEEN_REPORTS: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
@@ -73,7 +69,7 @@ impl Import {
         let (world, mut parcel) = home.change(tenant, "world import", begin).await?;
         let notes = std::mem::take(&mut parcel.notes);
         let count = parcel.elements.len();
-        let imported = fill(&context, world, parcel).await;
+        let imported = fill(&context, world, parcel, owner.id).await;
         if imported.is_err() {
             home.store.write(move |db| transfer::undo(db, world)).await.ok();
         }
@@ -91,23 +87,13 @@ impl Import {
 async fn fill(
     Context { home, tenant, .. }: &Context,
     world: WorldKey,
-    mut parcel: Parcel,
+    parcel: Parcel,
+    owner: Uuid,
 ) -> anyhow::Result<(Uuid, String)> {
-    let total = parcel.elements.len();
-    let mut rest = std::mem::take(&mut parcel.elements).into_iter();
-    let mut report = progress();
-    interruptible(async {
-        while rest.len() > 0 {
-            let some = Vec::from_iter(rest.by_ref().take(AT_ONCE));
-            home.store.write(move |db| transfer::store(db, world, &some)).await?;
-            report("Storing", total - rest.len(), total);
-            tokio::time::sleep(PAUSE).await;
-        }
-        Ok(())
-    })
-    .await?;
+    let filled = async { Ok(transfer::fill(&home.store, world, parcel, progress()).await?) };
+    let staged = interruptible(filled).await?;
     let finish = move |change: &mut Change| {
-        let world = transfer::finish(change.db, change.tenant, world, &parcel)?;
+        let world = staged.open(change.db, change.tenant, owner)?;
         let key = world.mint_key(change.db, change.ring, &world.grant(None, Scope::Write), "")?;
         change.concerns(world.id);
         Ok((world.id, key.secret))

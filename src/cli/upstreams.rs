@@ -117,11 +117,7 @@ async fn pin(
         let mut diffs = String::new();
         for tool in &chosen {
             diffs.extend((!is_first).then(|| pins.diff(tool)));
-            let definition = pins
-                .pending
-                .remove(tool)
-                .with_context(|| format!("`{tool}` is not waiting for approval"))?;
-            pins.approved.insert(tool.clone(), definition);
+            ensure!(pins.approve(tool), "`{tool}` is not waiting for approval");
         }
         pins.save(change.db, change.tenant, &name)?;
         change.db.change_rights()?;

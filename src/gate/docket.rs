@@ -76,6 +76,10 @@ impl Arrival {
 pub enum Door {
     Mcp,
     Rest,
+    /// A form that a person sent.
+    ConsoleForm,
+    /// A read that a page needs.
+    ConsolePage,
 }
 
 pub struct Docket {
@@ -142,9 +146,9 @@ impl Docket {
         self.own_trace.get().map_or(&self.request.trace, Box::as_ref)
     }
 
-    /// Names a task in the record.
-    pub(super) fn concerns(&self, subject: String) {
-        self.notes().subject = Some(subject);
+    /// Names in the record the task that the call is about, or what an operator changed.
+    pub fn concerns(&self, subject: impl ToString) {
+        self.notes().subject = Some(subject.to_string());
     }
 
     /// `own` is an upstream's timeout, if it has one.
@@ -242,8 +246,12 @@ impl Docket {
         refusal: Option<&Refusal>,
     ) -> serde_json::Result<Record> {
         let (caller, tenant) = (notes.caller.as_deref(), &self.arrival.tenant);
-        let unresolved =
-            notes.standing.is_none().then(|| caller.map(Caller::standing).unwrap_or_default());
+        // So that a world's owner is shown the refusals of its keys too.
+        let world = || Some(caller?.key()?.grant.world?.to_string().into());
+        let unresolved = notes.standing.is_none().then(|| Standing {
+            resource: world(),
+            ..caller.map(Caller::standing).unwrap_or_default()
+        });
         let standing = notes.standing.as_ref().or(unresolved.as_ref());
         let owner = standing.and_then(|standing| standing.owner.as_deref());
         let delegation = caller.and_then(Caller::delegation).map(|sent| Delegated {
@@ -284,6 +292,7 @@ impl Docket {
             address: self.arrival.address,
             trace_id: self.trace().id(),
             subject: notes.subject.as_deref(),
+            for_page: self.arrival.door == Door::ConsolePage && outcome == Outcome::Allowed,
             ..Entry::default()
         };
         entry.seal()

@@ -12,7 +12,7 @@ use super::{
     dialect::{self, Dialect},
 };
 use crate::{
-    json::RawValue,
+    json::{RawValue, to_raw_value},
     mcp::{
         Body, Message, Method, Rejected, Reply, Request, ResultType, RpcError, TASKS, ToolResult,
         Trace, Version,
@@ -81,6 +81,24 @@ impl Endpoint {
         request: Request,
     ) -> Answer<Result<Outcome, Refusal>> {
         self.run(&self.docket(arrival, request)).await
+    }
+
+    /// Calls a built-in operation for a part of the gateway that reads the answer itself.
+    pub async fn ask(
+        &self,
+        arrival: &Arc<Arrival>,
+        operation: &str,
+        arguments: &impl Serialize,
+    ) -> Result<Data, Refusal> {
+        match self.call(arrival, Request::call(operation, to_raw_value(arguments)?)).await.body? {
+            Outcome::Data(data) => Ok(data),
+            _ => Err(Refusal::internal(format_args!("`{operation}` gave no data"))),
+        }
+    }
+
+    /// Whether MCP clients can reach it.
+    pub fn speaks_mcp(&self) -> bool {
+        self.profile.fixed.as_ref().is_none_or(|fixed| fixed.tools.get() != "[]")
     }
 
     fn docket(&self, arrival: &Arc<Arrival>, request: Request) -> Arc<Docket> {

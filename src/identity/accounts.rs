@@ -1,10 +1,11 @@
 //! Accounts: the people who own worlds and answer for seats.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
     Tenant,
+    hosts::assignable,
     keys::{self, Grant, KeyKind, Minted},
     pins,
 };
@@ -20,25 +21,35 @@ use crate::{
 pub const SERVICE: &str = "account";
 pub const NO_TOKEN: &str = "No valid account token. Send one as `Authorization: Bearer ow_a_…`.";
 
-#[derive(Clone, Serialize, schemars::JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Account {
     pub id: Uuid,
     pub name: String,
     pub has_pin: bool,
     pub created_at: Time,
+    /// Whether it may run the tenant from the console.
+    pub is_operator: bool,
+    /// Who it is at the tenant's campaigns, in the console.
+    pub campaign_principal: Option<String>,
 }
 
-const SELECT: &str =
-    "SELECT id, name, (SELECT COUNT(*) FROM pins WHERE holder = id), created_at FROM accounts";
+const SELECT: &str = "SELECT id, name, (SELECT COUNT(*) FROM pins WHERE holder = id), created_at,
+    is_operator, campaign_principal FROM accounts";
 
 impl FromRow for Account {
     fn from_row(row: &mut Row) -> Result<Self, StoreError> {
-        Ok(Self { id: row.get()?, name: row.get()?, has_pin: row.get()?, created_at: row.get()? })
+        let ((id, name, has_pin, created_at), (is_operator, campaign_principal)) = row.get()?;
+        Ok(Self { id, name, has_pin, created_at, is_operator, campaign_principal })
     }
 }
 
 pub fn principal(account: Uuid) -> Name {
     format!("account:{account}").into()
+}
+
+/// The account that [`principal`] made this of.
+pub fn behind(principal: &str) -> Option<Uuid> {
+    principal.strip_prefix("account:")?.parse().ok()
 }
 
 pub fn create(db: &mut Db, tenant: &Tenant, name: &str) -> Result<Uuid, Refusal> {
@@ -58,6 +69,19 @@ pub fn rename(db: &mut Db, tenant: &Tenant, account: Uuid, name: &str) -> Result
         &[tenant, &account, &name],
     )?;
     if renamed == 0 { Err(taken(name)) } else { Ok(()) }
+}
+
+pub fn set_operator(db: &mut Db, account: Uuid, is_operator: bool) -> Result<(), StoreError> {
+    let sql = "UPDATE accounts SET is_operator = ?2 WHERE id = ?1";
+    db.execute(sql, &[&account, &is_operator]).map(drop)
+}
+
+/// `None` takes the link away.
+pub fn link(db: &mut Db, account: Uuid, principal: Option<&str>) -> Result<(), Refusal> {
+    let principal = principal.map(assignable).transpose()?;
+    let sql = "UPDATE accounts SET campaign_principal = ?2 WHERE id = ?1";
+    db.execute(sql, &[&account, &principal.as_deref()])?;
+    Ok(())
 }
 
 fn taken(name: &str) -> Refusal {
@@ -85,6 +109,25 @@ pub fn find(db: &mut Db, tenant: &Tenant, account: &str) -> Result<Account, Refu
         )
     };
     db.row(&sql, &[tenant, &account])?.ok_or_else(|| Kind::NotFound.because(missing()))
+}
+
+pub fn get(db: &mut Db, tenant: &Tenant, id: Uuid) -> Result<Account, Refusal> {
+    by_id(db, tenant, id)?.ok_or_else(|| Kind::NotFound.because("Account not found."))
+}
+
+pub fn by_id(db: &mut Db, tenant: &Tenant, id: Uuid) -> Result<Option<Account>, StoreError> {
+    db.row(&format!("{SELECT} WHERE tenant = ?1 AND id = ?2"), &[tenant, &id])
+}
+
+/// The first `most` from the name `from` on.
+pub fn page(
+    db: &mut Db,
+    tenant: &Tenant,
+    from: &str,
+    most: i64,
+) -> Result<Vec<Account>, StoreError> {
+    let sql = format!("{SELECT} WHERE tenant = ?1 AND name >= ?2 ORDER BY name LIMIT ?3");
+    db.rows(&sql, &[tenant, &from, &most])
 }
 
 pub fn list(db: &mut Db, tenant: &Tenant) -> Result<Vec<Account>, StoreError> {

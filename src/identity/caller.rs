@@ -5,7 +5,7 @@ use std::sync::Arc;
 use uuid::Uuid;
 
 use super::{
-    Tenant,
+    Tenant, accounts,
     envelope::Envelope,
     hosts::Host,
     keys::{Key, KeyKind},
@@ -26,6 +26,8 @@ pub struct Presented {
     pub pin: Option<String>,
     pub bearer: Option<String>,
     pub bound: Option<Bound>,
+    /// A session or a sign-in link. Only the console sets it.
+    pub console: Option<String>,
 }
 
 /// A principal that the operator bound to the process, out of any caller's reach.
@@ -52,6 +54,8 @@ pub enum Need {
     /// A read for a member's key, and a write for any other.
     Propose,
     Write,
+    /// An account token or a sign-in link, and never a session.
+    SignIn,
 }
 
 pub struct Caller {
@@ -87,6 +91,10 @@ impl Caller {
 
     pub fn key(&self) -> Option<&Arc<Key>> {
         if let Credential::Key(key) = &self.credential { Some(key) } else { None }
+    }
+
+    pub fn session(&self) -> Option<&Arc<Key>> {
+        self.key().filter(|key| key.grant.kind == KeyKind::Session)
     }
 
     pub fn delegation(&self) -> Option<&Delegation> {
@@ -133,6 +141,7 @@ impl Caller {
             Credential::Key(key) => match key.grant.kind {
                 KeyKind::Service => CredentialKind::ServiceKey,
                 KeyKind::Token => CredentialKind::AccountToken,
+                KeyKind::Link | KeyKind::Session => CredentialKind::Console,
                 KeyKind::Seat => CredentialKind::Seat,
                 _ => CredentialKind::WorldKey,
             },
@@ -142,9 +151,11 @@ impl Caller {
             Credential::Envelope(sent) => Some(sent.host.name.0.clone()),
             _ => None,
         };
+        let account = self.session().and_then(|it| it.grant.holder).map(accounts::principal);
         Standing {
             credential,
             requester: self.principal().cloned(),
+            sponsor: account.filter(|account| Some(account) != self.principal()),
             host,
             character: self.envelope().and_then(Envelope::acting_character).map(Name::from),
             ..Standing::default()

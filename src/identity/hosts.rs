@@ -1,5 +1,6 @@
 //! Hosts: the programs that sign envelopes, their secrets, and how far each is trusted.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -24,7 +25,7 @@ const OWN_PREFIX: &str = "system:host:";
 const MOST_HOSTS: usize = 100;
 
 /// What a Host may vouch for. `None` is no limit.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Reach {
     pub services: Vec<String>,
     pub issuers: Option<Vec<String>>,
@@ -32,7 +33,7 @@ pub struct Reach {
     pub v1: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Host {
     pub id: Uuid,
     pub name: Slug,
@@ -41,7 +42,7 @@ pub struct Host {
     pub keys: Vec<HostKey>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct HostKey {
     pub from_environment: bool,
     pub expires_at: Option<Time>,
@@ -124,6 +125,16 @@ impl Host {
     }
 }
 
+/// A principal that a key or an account may stand for.
+pub fn assignable(principal: &str) -> Result<Name, Refusal> {
+    match principal.trim() {
+        GATEWAY_PRINCIPAL => {
+            Err(Refusal::invalid("principal", "That principal is the gateway's own."))
+        }
+        principal => Ok(principal.into()),
+    }
+}
+
 /// Adds a Host with no key yet. Only a tenant's first starts out able to vouch for anyone.
 pub fn add(db: &mut Db, tenant: &Tenant, name: &Slug, service: &str) -> Result<Host, Refusal> {
     let others = db.number("SELECT COUNT(*) FROM hosts WHERE tenant = ?1", &[tenant])?;
@@ -170,6 +181,14 @@ pub fn add_secret(db: &mut Db, ring: &KeyRing, host: Uuid, secret: &Secret) -> R
     let sealed = ring.seal(host.as_bytes(), secret.0.as_bytes());
     let sealed = sealed.ok_or_else(|| Refusal::internal("sealing failed"))?;
     add_key(db, ring, host, secret, Some(sealed))
+}
+
+/// By its name or id.
+pub fn find(db: &mut Db, ring: &KeyRing, tenant: &Tenant, wanted: &str) -> Result<Host, Refusal> {
+    let is_wanted = |host: &Host| host.name.as_str() == wanted || wanted.parse() == Ok(host.id);
+    let missing = || format!("There is no Host `{wanted}`. See `loregate host list`.");
+    let found = list(db, ring, tenant, None)?.into_iter().find(is_wanted);
+    found.ok_or_else(|| Kind::NotFound.because(missing()))
 }
 
 /// The tenant's first Host, which is added if there is none.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, EnumString};
 use uuid::Uuid;
 
-use super::{Tenant, ring::stored};
+use super::{Tenant, hosts::assignable, ring::stored};
 use crate::{
     clock::Time,
     keyring::{Digest, KeyRing, new_secret},
@@ -18,6 +18,7 @@ use crate::{
 
 pub const SERVICE_PREFIX: &str = "lg_";
 pub const TOKEN_PREFIX: &str = "ow_a_";
+pub const LINK_PREFIX: &str = "lgl_";
 /// A key that causes this many PIN locks is suspended.
 const LOCKS_TO_SUSPEND: i64 = 3;
 
@@ -33,6 +34,9 @@ pub enum KeyKind {
     Player,
     Service,
     Token,
+    /// Signs in to the console, once.
+    Link,
+    Session,
 }
 
 #[derive(
@@ -87,6 +91,10 @@ impl Grant {
             holder: None,
         }
     }
+
+    pub fn of_a_service(service: &str, principal: &str, roles: Vec<Name>) -> Result<Self, Refusal> {
+        Ok(Self { roles, ..Self::new(KeyKind::Service, service, assignable(principal)?) })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -95,6 +103,8 @@ pub struct Key {
     pub grant: Grant,
     pub name: String,
     pub last4: String,
+    pub created_at: Time,
+    pub expires_at: Option<Time>,
     pub last_used_at: Option<Time>,
     pub revoked: bool,
     pub suspended: bool,
@@ -107,7 +117,7 @@ pub struct Minted {
 }
 
 const SELECT: &str = "SELECT id, kind, service, principal, roles, scope, see_hidden, world, member,
-    holder, name, last4, last_used_at, revoked_at, locks_caused FROM keys";
+    holder, name, last4, created_at, expires_at, last_used_at, revoked_at, locks_caused FROM keys";
 
 impl FromRow for Key {
     fn from_row(row: &mut Row) -> Result<Self, StoreError> {
@@ -126,6 +136,8 @@ impl FromRow for Key {
             },
             name: row.get()?,
             last4: row.get()?,
+            created_at: row.get()?,
+            expires_at: row.get()?,
             last_used_at: row.get()?,
             revoked: row.get::<Option<Time>>()?.is_some(),
             suspended: row.get::<i64>()? >= LOCKS_TO_SUSPEND,
@@ -148,6 +160,8 @@ pub fn mint(
     let prefix = match (grant.kind, grant.scope) {
         (KeyKind::Service, _) => SERVICE_PREFIX,
         (KeyKind::Token, _) => TOKEN_PREFIX,
+        (KeyKind::Link, _) => LINK_PREFIX,
+        (KeyKind::Session, _) => "lgs_",
         (_, Scope::Read) => "ow_r_",
         (_, Scope::Write) => "ow_w_",
     };
@@ -216,9 +230,21 @@ pub fn of_world(db: &mut Db, tenant: &Tenant, world: Uuid) -> Result<Vec<Key>, S
     db.rows(&sql, &[&world, tenant])
 }
 
-pub fn tokens_of(db: &mut Db, account: Uuid) -> Result<Vec<Key>, StoreError> {
+pub fn held_by(db: &mut Db, account: Uuid, kind: KeyKind) -> Result<Vec<Key>, StoreError> {
     let sql = format!("{SELECT} WHERE holder = ?1 AND kind = ?2 ORDER BY created_at, id");
-    db.rows(&sql, &[&account, &KeyKind::Token])
+    db.rows(&sql, &[&account, &kind])
+}
+
+/// Up to `most` of the tenant's service keys, newest first, from the key `from` on.
+pub fn of_services(
+    db: &mut Db,
+    tenant: &Tenant,
+    from: Uuid,
+    most: i64,
+) -> Result<Vec<Key>, StoreError> {
+    let sql =
+        format!("{SELECT} WHERE tenant = ?1 AND kind = ?2 AND id <= ?3 ORDER BY id DESC LIMIT ?4");
+    db.rows(&sql, &[tenant, &KeyKind::Service, &from, &most])
 }
 
 /// Fails if the key has been revoked or forgotten.
@@ -232,13 +258,20 @@ pub(super) fn revoked() -> Refusal {
     Kind::KeyRevoked.because("This key has been revoked.").by("revoked key")
 }
 
-/// A legacy or demo key is forgotten instead, and then answers as one that never existed.
+/// A legacy or demo key is forgotten instead, and then answers as one that never existed. A token
+/// takes along the sessions that it began.
 pub fn revoke(db: &mut Db, key: &Key) -> Result<(), StoreError> {
     let sql = match key.grant.kind {
         KeyKind::Legacy | KeyKind::Demo => "DELETE FROM keys WHERE id = ?1",
         _ => "UPDATE keys SET revoked_at = COALESCE(revoked_at, ?2) WHERE id = ?1",
     };
     db.execute(sql, &[&key.id, &Time::now()])?;
+    if key.grant.kind == KeyKind::Token {
+        db.execute(
+            "UPDATE keys SET revoked_at = COALESCE(revoked_at, ?3) WHERE holder = ?1 AND parent = ?2",
+            &[&key.grant.holder, &key.id, &Time::now()],
+        )?;
+    }
     db.change_rights()
 }
 

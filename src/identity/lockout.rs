@@ -55,8 +55,8 @@ impl Lockout {
         if attempt.read_only {
             return self.judge_apart(attempt);
         }
-        if now.0 < self.locked_until {
-            return Verdict::Locked { until: Time(self.locked_until) };
+        if let Some(until) = self.locked_until(now) {
+            return Verdict::Locked { until };
         }
         if attempt.right {
             return Verdict::Right;
@@ -89,6 +89,10 @@ impl Lockout {
             self.wrong_apart.push(attempt.guess);
         }
         Verdict::Wrong
+    }
+
+    pub fn locked_until(&self, now: Time) -> Option<Time> {
+        Some(Time(self.locked_until)).filter(|end| now < *end)
     }
 
     /// Read-only keys get no new guesses from this: only a new PIN gives them that.

@@ -9,6 +9,7 @@ mod lockout;
 mod nonces;
 pub mod pins;
 pub mod ring;
+pub mod sessions;
 pub mod tenants;
 pub mod tokens;
 mod verifier;
@@ -20,5 +21,7 @@ pub use verifier::{Audience, Verifier};
 
 use crate::store::Migrations;
 
-pub const MIGRATIONS: Migrations =
-    Migrations { part: "identity", steps: &[include_str!("v1.sql"), include_str!("v2.sql")] };
+pub const MIGRATIONS: Migrations = Migrations {
+    part: "identity",
+    steps: &[include_str!("v1.sql"), include_str!("v2.sql"), include_str!("v3.sql")],
+};

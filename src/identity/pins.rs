@@ -98,6 +98,10 @@ pub fn is_set(db: &mut Db, holder: Uuid) -> Result<bool, StoreError> {
     Ok(load(db, holder)?.is_some())
 }
 
+pub fn locked_until(db: &mut Db, holder: Uuid, now: Time) -> Result<Option<Time>, StoreError> {
+    Ok(load(db, holder)?.and_then(|(_, Json(lockout))| lockout.locked_until(now)))
+}
+
 pub fn forget(db: &mut Db, holder: Uuid) -> Result<(), StoreError> {
     db.execute("DELETE FROM pins WHERE holder = ?1", &[&holder])?;
     db.change_rights()

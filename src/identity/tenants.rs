@@ -16,7 +16,9 @@ use crate::{
 };
 
 /// A name that is safe in a URL, a file path and a log.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(try_from = "String")]
 pub struct Slug(pub(super) Arc<str>);
 

@@ -10,7 +10,7 @@ use super::{
     hosts::{self, Host, Secret},
     keys::{self, Key, KeyKind, Scope},
     pins::{self, Pins},
-    tenants,
+    sessions, tenants,
     tokens::Issuers,
 };
 use crate::{
@@ -93,6 +93,9 @@ impl Verifier {
         if let Some(envelope) = envelope.filter(|_| audience.envelope_target.is_some()) {
             return self.delegation(tenant, envelope).await.map(Credential::Envelope);
         }
+        if let Some(secret) = &presented.console {
+            return Box::pin(self.of_the_console(tenant, audience, secret, need)).await;
+        }
         let Some(secret) = choose_secret(audience, presented)? else {
             return self.without_a_key(tenant, audience, presented).await;
         };
@@ -144,6 +147,28 @@ impl Verifier {
         }
     }
 
+    /// Read anew each time, so that a changed link to a principal needs no wait.
+    async fn of_the_console(
+        &self,
+        tenant: &Tenant,
+        audience: &Audience,
+        secret: &str,
+        need: Need,
+    ) -> Result<Credential, Refusal> {
+        let (ring, digest) = (self.ring.clone(), keys::digest(&self.ring, tenant, secret));
+        let kind = if need == Need::SignIn { KeyKind::Link } else { KeyKind::Session };
+        let (is_built_in, has_hosts) = (!audience.is_upstream, audience.envelope_target.is_some());
+        let load = move |db: &mut Db| {
+            let key = keys::by_digest(db, &ring, digest)?;
+            match key.filter(|key| is_built_in && key.grant.kind == kind) {
+                Some(session) if has_hosts => sessions::at_campaigns(db, session).map(Some),
+                key => Ok(key),
+            }
+        };
+        let key = self.store.read(load).await?.ok_or_else(|| audience.unknown_key())?;
+        Ok(Credential::Key(key.into()))
+    }
+
     async fn without_a_key(
         &self,
         tenant: &Tenant,
@@ -187,6 +212,9 @@ impl Verifier {
         if key.revoked {
             return Err(keys::revoked());
         }
+        if key.expires_at.is_some_and(|end| end <= Time::now()) {
+            return Err(Kind::Expired.because("This sign-in has expired.").by("expired sign-in"));
+        }
         if key.suspended {
             let message =
                 "This key is suspended after repeated PIN locks. Its owner can lift that.";
@@ -223,7 +251,9 @@ enum PinRule {
 fn pin_rule(kind: KeyKind, need: Need) -> PinRule {
     use KeyKind::*;
     match (kind, need) {
-        (Demo | Player | Service | Token, _) | (_, Need::Nothing | Need::Optional) => {
+        // The operations that need it ask whether it was sent.
+        (Session, _) => PinRule::CheckedIfSent,
+        (Demo | Player | Service | Token | Link, _) | (_, Need::Nothing | Need::Optional) => {
             PinRule::Ignored
         }
         (Legacy, _) | (_, Need::Write) => PinRule::Required,

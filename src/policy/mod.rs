@@ -22,5 +22,5 @@ pub use load::{LoadError, Source};
 pub use paths::{decoded_uri, is_within};
 pub use spelling::folded;
 pub use standing::{CredentialKind, Name, Standing};
-pub use survey::{Considered, Doubt, Grid, Outlook};
+pub use survey::{Considered, Doubt, Explanation, Grid, Outlook, Verdict};
 pub use vocabulary::{ToolWords, Vocabulary};

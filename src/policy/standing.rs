@@ -24,7 +24,7 @@ pub struct Standing {
     /// The registered Host that vouches for the requester, or a token's `act`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<Name>,
-    /// The member who answers for an agent seat.
+    /// The member who answers for an agent seat, or the account that is linked to the requester.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sponsor: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,6 +45,7 @@ pub struct Standing {
     Hash,
     Serialize,
     Deserialize,
+    schemars::JsonSchema,
     strum::IntoStaticStr,
     strum::EnumString,
     strum::VariantArray,
@@ -57,6 +58,8 @@ pub enum CredentialKind {
     WorldKey,
     Seat,
     AccountToken,
+    /// A person who is signed in to the console.
+    Console,
     ServiceKey,
     /// A bearer token from the tenant's identity provider.
     Jwt,

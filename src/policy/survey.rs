@@ -3,7 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Area, Call, CredentialKind, Name, Operation, Policy, Standing, ToolWords,
@@ -13,17 +14,36 @@ use super::{
 };
 
 /// What one rule made of a call.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Considered {
     pub rule: Name,
     pub effect: String,
     pub finding: String,
     #[serde(skip)]
-    pub needs_arguments: bool,
+    needs_arguments: bool,
+}
+
+/// Why one call is decided as it is.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Explanation {
+    pub verdict: Verdict,
+    pub rule: Option<String>,
+    /// What a caller who is refused is told.
+    pub told: Option<String>,
+    pub rules: Vec<Considered>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Allowed,
+    #[serde(rename = "depends on the arguments")]
+    Depends,
+    Refused,
 }
 
 /// What a kind of caller can expect of a kind of call.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Outlook {
     Never,
     /// If all of these conditions hold.
@@ -40,8 +60,19 @@ pub struct Doubt {
 }
 
 impl Policy {
+    pub fn explain(&self, call: &dyn Call, standing: &Standing) -> Explanation {
+        let rules = self.consider(call, standing);
+        let is_open = rules.iter().any(|rule| rule.needs_arguments);
+        let (verdict, rule, told) = match self.judge(call, standing) {
+            Ok(rule) if is_open => (Verdict::Depends, Some(rule.to_string()), None),
+            Ok(rule) => (Verdict::Allowed, Some(rule.to_string()), None),
+            Err(no) => (Verdict::Refused, no.rule().map(String::from), Some(no.to_string())),
+        };
+        Explanation { verdict, rule, told, rules }
+    }
+
     /// Each rule that speaks of the call's tool, resource or prompt.
-    pub fn explain(&self, call: &dyn Call, standing: &Standing) -> Vec<Considered> {
+    fn consider(&self, call: &dyn Call, standing: &Standing) -> Vec<Considered> {
         let name = judged_name(call).unwrap_or_default();
         let mut facts = Facts::new(call, &name, standing);
         let consider = |rule: &Rule| {

@@ -25,7 +25,7 @@ use crate::{
 };
 
 /// The built-in services, and the first steps of the gateway's other paths.
-const RESERVED: [&str; 6] = ["worlds", "dnd", "account", "api", "t", "console"];
+const RESERVED: [&str; 7] = ["worlds", "dnd", "account", "operator", "api", "t", "console"];
 
 #[derive(Default)]
 pub struct Config {
@@ -226,7 +226,7 @@ impl Server {
 
     fn give_to_dnd(&mut self, path: &str) -> anyhow::Result<()> {
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-_".contains(&byte);
-        let is_taken = ["/api/", "/t/", "/readyz/", "/worlds/", "/media/", "/join/"]
+        let is_taken = ["/api/", "/t/", "/readyz/", "/worlds/", "/media/", "/join/", "/console/"]
             .iter()
             .any(|taken| format!("{path}/").starts_with(taken));
         let is_rooted = path.is_empty() || path.starts_with('/');

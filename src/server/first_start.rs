@@ -7,18 +7,21 @@ use std::{
 
 use anyhow::Context;
 
-use super::{Change, Gateway};
+use super::{Change, Gateway, http::sign_in_url};
 use crate::{
+    clock::SignedDuration,
     identity::{
         Tenant, accounts,
         hosts::{self, SECRET_VARIABLE, Secret},
         keys::Scope,
         pins::{self, Pin},
-        tenants,
+        sessions, tenants,
     },
     keyring::write_private,
     services::{dnd, worlds::registry},
 };
+
+const LINK_LIFE: SignedDuration = SignedDuration::from_hours(24);
 
 /// Does nothing if anything has been set up before. `base` is the gateway's URL.
 pub async fn first_start(gateway: &Gateway, base: &str) -> anyhow::Result<()> {
@@ -49,6 +52,8 @@ fn set_up(change: &mut Change, base: &str, worlds: &str) -> anyhow::Result<Strin
         (accounts::create(db, tenant, "owner")?, Pin::random(), Secret::random());
     let token = accounts::mint_token(db, ring, tenant, owner, "")?.secret;
     pins::set(db, ring, tenant, owner, &pin.to_string())?;
+    accounts::set_operator(db, owner, true)?;
+    let sign_in = sign_in_url(base, &sessions::mint_link(db, ring, tenant, owner, LINK_LIFE)?);
     let world = registry::create(db, tenant, owner, "My World")?;
     let key = world.mint_key(db, ring, &world.grant(None, Scope::Write), "first key")?.secret;
     let host = hosts::first(db, ring, tenant, dnd::SERVICE)?;
@@ -57,6 +62,9 @@ fn set_up(change: &mut Change, base: &str, worlds: &str) -> anyhow::Result<Strin
     let (world, secret) = (world.id, secret.reveal());
     Ok(format!(
         r#"# Loregate has made an owner, a world and a Host. These secrets are shown only once.
+
+# The console. This link signs the owner in once, within a day. `loregate console` makes another.
+#   {sign_in}
 
 # The world, a write key to it, and the owner's PIN:
 export OW_WORLD={world}

@@ -12,11 +12,13 @@ use std::{
 use anyhow::Context;
 use arc_swap::ArcSwap;
 
-use super::{Change, Config, Home, Wiring, moving::Welcome, reload::Watcher, upkeep};
+use super::{
+    Change, Config, Home, Wiring, moving::Welcome, operator::Operator, reload::Watcher, upkeep,
+};
 use crate::{
     gate::{Endpoint, Gate, builtin::Builtin},
     identity::{
-        Tenant, accounts,
+        Tenant,
         hosts::{self, SECRET_VARIABLE, Secret},
         tokens::Issuers,
     },
@@ -43,7 +45,7 @@ pub struct Gateway {
     /// Answers where another tenant has no such upstream.
     vacant: Endpoint,
     commons: Arc<Commons>,
-    wiring: ArcSwap<Wiring>,
+    wiring: Arc<ArcSwap<Wiring>>,
 }
 
 /// What a gateway is started for.
@@ -62,7 +64,7 @@ impl Gateway {
         let gate = Gate::new(store.clone(), home.ring.clone(), environment_secret()?);
         let shelf = Shelf::open(&config.files, &home.path)?;
         let usual_origin = config.server.origin(config.server.listen);
-        let built_in = vec![
+        let mut built_in = vec![
             gate.guard(Arc::new(Builtin::new(
                 Worlds { ring: home.ring.clone(), usual_origin },
                 store,
@@ -70,9 +72,12 @@ impl Gateway {
             gate.guard(Arc::new(Builtin::new(Accounts, store)?)),
             gate.guard(Arc::new(Builtin::new(Dnd::with_skills(config.skills.clone()), store)?)),
         ];
+        let wiring = Arc::<ArcSwap<Wiring>>::default();
+        let operator = Operator::over(&built_in, &wiring);
+        built_in.push(gate.guard(Arc::new(Builtin::new(operator, store)?)));
         let commons = Commons::new(store, &home.ring);
         let vacant = gate.guard(Arc::new(Relay::vacant(&commons)));
-        let (welcome, policy_digest, is_stopping, wiring) = <_>::default();
+        let (welcome, policy_digest, is_stopping) = <_>::default();
         let gateway = Self {
             home,
             gate,
@@ -172,15 +177,16 @@ impl Gateway {
     }
 
     pub fn mcp_endpoint(&self, tenant: &Tenant, service: &str) -> anyhow::Result<Endpoint> {
-        anyhow::ensure!(service != accounts::SERVICE, "`{service}` is served under /api/v2 alone");
-        self.endpoint(tenant, service)
+        let endpoint = self.endpoint(tenant, service)?;
+        anyhow::ensure!(endpoint.speaks_mcp(), "`{service}` is not served over MCP");
+        Ok(endpoint)
     }
 
     /// What a caller from outside meets. Only the default tenant is known to exist, so only there
     /// is a missing service told from one that refuses the credential.
     pub(super) fn reached(&self, tenant: &Tenant, service: &str) -> Option<Endpoint> {
         let vacant = || (*tenant != Tenant::default_tenant()).then(|| self.vacant.clone());
-        self.find(tenant, service).or_else(vacant).filter(|_| service != accounts::SERVICE)
+        self.find(tenant, service).or_else(vacant).filter(Endpoint::speaks_mcp)
     }
 
     fn find(&self, tenant: &Tenant, service: &str) -> Option<Endpoint> {

@@ -7,6 +7,7 @@ mod gateway;
 mod home;
 pub mod http;
 pub mod moving;
+pub mod operator;
 pub mod policy_files;
 mod reload;
 pub mod replicas;

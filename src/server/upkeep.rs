@@ -7,8 +7,9 @@ use crate::{
     audit,
     clock::Time,
     gate::{rates::Ledger, tasks},
-    identity::{Nonces, Tenant, tenants},
+    identity::{Nonces, Tenant, sessions, tenants},
     services::worlds,
+    store::{Store, StoreError},
 };
 
 const PERIOD: Duration = Duration::from_secs(60);
@@ -28,6 +29,7 @@ async fn once(gateway: &Gateway) -> anyhow::Result<()> {
     gateway.gate.trail.tidy();
     gateway.wiring().relays().for_each(|(_, _, relay)| relay.tidy());
     store.write(|db| Nonces::prune(db, Time::now())).await?;
+    store.write(|db| sessions::prune(db, Time::now())).await?;
     store.write(|db| worlds::prune(db, Time::now())).await?;
     store.write(|db| tasks::prune(db, Time::now())).await?;
     store.write(|db| Ledger::prune(db, Time::now())).await?;
@@ -35,6 +37,7 @@ async fn once(gateway: &Gateway) -> anyhow::Result<()> {
         if let Err(damage) = prune_trail(gateway, &tenant).await {
             tracing::error!(%tenant, %damage, "the audit trail cannot be pruned");
         }
+        index_trail(store, &tenant).await?;
     }
     Ok(gateway.shelf.sweep(store).await?)
 }
@@ -49,5 +52,16 @@ async fn prune_trail(gateway: &Gateway, tenant: &Tenant) -> Result<(), audit::Da
         {
             return Ok(());
         }
+    }
+}
+
+/// The counting is done outside the write, which only stores it.
+async fn index_trail(store: &Store, tenant: &Tenant) -> Result<(), StoreError> {
+    loop {
+        let (asked, saved) = (tenant.clone(), tenant.clone());
+        let Some(tallies) = store.scan(move |db| audit::Tallies::due(db, &asked)).await? else {
+            return Ok(());
+        };
+        store.write(move |db| tallies.save(db, &saved)).await?;
     }
 }

@@ -31,7 +31,7 @@ pub use error::{Outage, StoreError};
 use health::Database;
 pub use lanes::Lane;
 pub use migrate::{Migrations, Schema, Upgraded};
-pub use params::Params;
+pub use params::{Params, like_literal};
 use parking_lot::Mutex;
 pub(crate) use value::stored_as_text;
 pub use value::{Cell, FromCell, FromRow, Json, Param, Row, ToParam};

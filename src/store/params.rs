@@ -28,3 +28,8 @@ impl<'a> Params<'a> {
         self.0.iter().map(|value| &**value).collect()
     }
 }
+
+/// Text that stands for itself in the pattern of a `LIKE … ESCAPE '\'`.
+pub fn like_literal(text: &str) -> String {
+    text.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_")
+}

@@ -1,13 +1,16 @@
-//! What the tests and the benchmark share. All of it goes through the binary and its sockets.
+//! What the tests and the benchmark share. Calls go through the binary and its sockets.
 
+mod browser;
 mod client;
 mod host;
 mod issuer;
 mod mock;
 mod process;
 mod table;
+mod trail;
 mod world;
 
+pub use browser::*;
 pub use client::*;
 pub use host::*;
 pub use issuer::*;
@@ -15,6 +18,7 @@ pub use mock::*;
 pub use process::*;
 pub use serde_json::{Value, json};
 pub use table::*;
+pub use trail::*;
 pub use world::*;
 
 /// A home with its server running. The server is the first to be dropped.

@@ -84,7 +84,7 @@ fn check_file(text: &str, call: &Operation, standing: &Standing) {
         assert!(!allows(&narrowed, call, standing) || allows(ceiling, call, standing));
     }
     let Some(policy) = load(text, &Vocabulary::default(), None) else { return };
-    let considered = policy.explain(call, standing);
+    let considered = policy.explain(call, standing).rules;
     if !allows(&policy, call, standing) {
         return;
     }

@@ -3,14 +3,14 @@
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context as _, ensure};
-use serde_json::{Map, Value, json};
+use serde_json::json;
 use uuid::Uuid;
 
 use crate::{
     cli::{Context, output},
     gate::Endpoint,
     identity::{Caller, Credential, keys},
-    policy::{Area, CredentialKind, Name, Operation, Standing},
+    policy::{Area, CredentialKind, Explanation, Name, Operation, Standing},
     server::Gateway,
 };
 
@@ -71,14 +71,7 @@ impl Explain {
             "there is no such phase. Known here: {}",
             policy.phases.join(", ")
         );
-        let (verdict, rules) = (policy.judge(&call, &standing), policy.explain(&call, &standing));
-        let is_open = rules.iter().any(|rule| rule.needs_arguments);
-        let (verdict, rule, told) = match &verdict {
-            Ok(rule) => {
-                (if is_open { "depends on the arguments" } else { "allowed" }, Some(&***rule), None)
-            }
-            Err(refusal) => ("refused", refusal.rule(), Some(refusal.message())),
-        };
+        let Explanation { verdict, rule, told, rules } = policy.explain(&call, &standing);
         let mut shown =
             json!({ "verdict": verdict, "rule": rule, "told": told, "caller": standing });
         if context.out.json {
@@ -100,26 +93,8 @@ impl Explain {
             (_, true) => Area::Prompt,
             _ => Area::Tool,
         };
-        let arguments = self.arguments.as_deref().or(self.resource.then_some("{}"));
-        let arguments = arguments.map(serde_json::from_str::<Map<_, _>>).transpose();
-        let arguments = arguments.context("the arguments must be a JSON object")?;
-        let mut action = None;
-        if let Some(tools) = &endpoint.profile.policies.vocabulary.tools {
-            let tool = tools.iter().find(|tool| tool.name == self.name && area == Area::Tool);
-            let actions = &tool
-                .with_context(|| format!("`{}` has no {area} `{}`", self.service, self.name))?
-                .actions;
-            let sent = ["action", "view", "mode", "scope"]
-                .map(|key| arguments.as_ref()?.get(key).and_then(Value::as_str));
-            let named = self.action.as_deref().into_iter().chain(sent.into_iter().flatten());
-            action = named.map(String::from).find(|action| actions.contains(action));
-            ensure!(
-                action.is_some() || actions.is_empty(),
-                "give an --action: {}",
-                actions.join(", ")
-            );
-        }
-        Ok(Operation { area, name: self.name.clone(), action, arguments, schema: None })
+        let (action, arguments) = (self.action.as_deref(), self.arguments.as_deref());
+        Ok(endpoint.profile.policies.vocabulary.operation((area, &self.name), action, arguments)?)
     }
 
     async fn standing(

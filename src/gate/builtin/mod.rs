@@ -80,7 +80,7 @@ pub trait Domain: Sized + Send + Sync + 'static {
         Vec::new()
     }
 
-    /// Operations that only a resource or a transport's own handler calls.
+    /// Operations that only a resource, the console or a transport's own handler calls.
     fn unlisted() -> Vec<Spec<Self>> {
         Vec::new()
     }
@@ -184,6 +184,7 @@ impl<D: Domain> Builtin<D> {
         match (docket.request.method, docket.arrival.door) {
             (Method::CallTool, Door::Mcp) => self.tools.get(name),
             (Method::CallTool, Door::Rest) => self.operations.get(name),
+            (Method::CallTool, _) => self.operations.get(name).or(self.tools.get(name)),
             (Method::ReadResource, _) => self.resource(name).map(|(spec, _)| spec),
             _ => None,
         }

@@ -10,7 +10,7 @@ use super::{Domain, arguments, schema};
 use crate::{
     clock::Time,
     gate::{Data, Delivery, Docket, tasks::Task},
-    identity::{Caller, Need},
+    identity::{Caller, Need, sessions},
     json::{Members, Raw, to_raw_value},
     policy::{self, Permit, ToolWords},
     refusal::Refusal,
@@ -106,6 +106,14 @@ impl<'a, D: Domain> Context<'a, D> {
         self.permit.call()
     }
 
+    pub fn require_pin(&self) -> Result<(), Refusal> {
+        sessions::require_pin(self.caller, &self.docket.arrival.presented)
+    }
+
+    pub fn require_presence(&self) -> Result<(), Refusal> {
+        sessions::require_presence(self.caller, &self.docket.arrival.presented, self.now)
+    }
+
     /// Runs the tool itself.
     pub fn run(&mut self) -> Result<Data, Refusal> {
         let json = self.call().run(self)?;
@@ -136,7 +144,7 @@ impl<D: Domain> Spec<D> {
         Self::with::<T>(T::COMMON)
     }
 
-    pub(super) fn for_rest<T: Tool<Domain = D>>() -> Self {
+    pub fn for_rest<T: Tool<Domain = D>>() -> Self {
         Self::with::<T>(T::COMMON_ON_REST)
     }
 

@@ -1,6 +1,6 @@
 //! The bytes of files and images. The gate decides each step, and this moves them.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
     body::Body,
@@ -10,17 +10,17 @@ use axum::{
 };
 use bytes::Bytes;
 use http::{HeaderValue, StatusCode, header, request::Parts};
-use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use uuid::Uuid;
 
-use super::{Shared, request, response};
+use super::{
+    Shared, request, response,
+    turns::{Shares, Turn, Turns},
+};
 use crate::{
-    gate::{Arrival, Outcome, builtin::Tool, dialect::RestError},
-    identity::Tenant,
-    json::{Raw, to_raw_value},
+    gate::{Arrival, builtin::Tool, dialect::RestError},
+    json::Raw,
     keyring::sha256_hex,
     mcp,
     refusal::{Kind, Refusal},
@@ -34,18 +34,10 @@ use crate::{
     },
 };
 
-/// Each holds its bytes in memory.
-const UPLOADS_AT_ONCE: usize = 96;
-const UPLOADS_OF_A_TENANT: usize = 24;
-/// So that its slow senders do not keep the rest of its tenant waiting.
-const UPLOADS_OF_AN_ACCOUNT: usize = 8;
-/// Beside `read_timeout_seconds`, an upload gets a second for so many bytes.
-const SLOWEST_BYTES_A_SECOND: u64 = 100_000;
+/// Each holds its bytes in memory. An account's slow senders do not keep its tenant waiting.
+static UPLOADS: Turns = Turns::new("uploads", Shares { account: 8, tenant: 24, gateway: 96 });
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.');
-
-/// The tenant and account of each object that is being uploaded.
-static UNDER_WAY: Mutex<BTreeMap<Uuid, (Tenant, Uuid)>> = Mutex::new(BTreeMap::new());
 
 pub fn routes() -> [(String, MethodRouter<Shared>); 4] {
     let wrong_method = async || plain_error(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed");
@@ -98,14 +90,7 @@ impl Bearer {
     async fn ask<T: Tool, Answer: DeserializeOwned>(&self, step: &T) -> Result<Answer, Refusal> {
         let endpoint =
             self.gateway.endpoint(&self.arrival.tenant, SERVICE).map_err(Refusal::internal)?;
-        match endpoint
-            .call(&self.arrival, mcp::Request::call(T::NAME, to_raw_value(step)?))
-            .await
-            .body?
-        {
-            Outcome::Data(data) => Ok(serde_json::from_str(data.json.get())?),
-            _ => Err(Refusal::internal(T::NAME)),
-        }
+        Ok(serde_json::from_str(endpoint.ask(&self.arrival, T::NAME, step).await?.json.get())?)
     }
 
     async fn begin(&self, parts: &Parts) -> Result<(BeginUpload, Begun, Turn), Refusal> {
@@ -116,8 +101,9 @@ impl Bearer {
         let bytes =
             bytes.ok_or_else(|| Kind::ContentLengthRequired.because("Send a Content-Length."))?;
         let upload = BeginUpload { ticket, bytes, key };
-        let begun = self.ask(&upload).await?;
-        Turn::take(&self.arrival.tenant, &begun).map(|turn| (upload, begun, turn))
+        let begun: Begun = self.ask(&upload).await?;
+        let turn = UPLOADS.take(&self.arrival.tenant, begun.account, begun.object)?;
+        Ok((upload, begun, turn))
     }
 
     async fn store(
@@ -164,35 +150,6 @@ impl Bearer {
     }
 }
 
-/// One of the places for an upload, and the only one for its ticket.
-struct Turn(Uuid);
-
-impl Turn {
-    fn take(tenant: &Tenant, &Begun { object, account, .. }: &Begun) -> Result<Self, Refusal> {
-        let mut all = UNDER_WAY.lock();
-        let of_the_tenant = || all.values().filter(|(other, _)| other == tenant);
-        let of_the_account = of_the_tenant().filter(|(_, it)| *it == account).count();
-        let shares = [
-            ("a ticket", usize::from(all.contains_key(&object)), 1),
-            ("an account", of_the_account, UPLOADS_OF_AN_ACCOUNT),
-            ("a tenant", of_the_tenant().count(), UPLOADS_OF_A_TENANT),
-            ("the gateway", all.len(), UPLOADS_AT_ONCE),
-        ];
-        if let Some((whose, _, most)) = shares.into_iter().find(|(_, taken, most)| taken >= most) {
-            let message = format!("The limit of uploads under way for {whose} is {most}.");
-            return Err(Kind::Busy.because(message).retry_in(5));
-        }
-        all.insert(object, (tenant.clone(), account));
-        Ok(Self(object))
-    }
-}
-
-impl Drop for Turn {
-    fn drop(&mut self) {
-        UNDER_WAY.lock().remove(&self.0);
-    }
-}
-
 async fn upload(
     state: State<Shared>,
     path: request::Path,
@@ -209,8 +166,7 @@ async fn upload(
         }
     };
     let length = upload.bytes as u64;
-    let patience = bearer.gateway.gate.rates().limits.read_timeout()
-        + Duration::from_secs(length / SLOWEST_BYTES_A_SECOND);
+    let patience = request::patience(length, &bearer.gateway.gate.rates().limits);
     let bytes = tokio::time::timeout(patience, axum::body::to_bytes(body, length as usize)).await;
     let bytes = bytes.map_err(|_| Kind::TimedOut.because("The bytes came too slowly."))?;
     let bytes = bytes.map_err(|_| Kind::Invalid.because("The body was cut short."))?;

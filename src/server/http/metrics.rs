@@ -9,6 +9,7 @@ use hyper::body::Incoming;
 use super::{Listener, Shared, guard, response};
 use crate::{
     refusal::{Kind, Refusal},
+    services::upstream::Health,
     telemetry::{Gauges, Metrics, UpstreamLabels},
 };
 
@@ -43,7 +44,7 @@ async fn gauges(gateway: &Shared) -> Gauges {
     let (gate, wiring) = (&gateway.gate, gateway.wiring());
     let upstreams = wiring.upstreams().map(|it| {
         let (tenant, upstream) = (it.settings().tenant.to_string(), it.settings().name.to_string());
-        (UpstreamLabels { tenant, upstream }, it.is_up())
+        (UpstreamLabels { tenant, upstream }, it.health() == Health::Up)
     });
     Gauges {
         upstreams: upstreams.collect(),

@@ -13,10 +13,11 @@ mod openapi;
 mod pages;
 mod place;
 mod proxies;
-mod request;
+pub mod request;
 mod response;
 mod rest;
 mod stream;
+mod turns;
 
 use std::{
     net::IpAddr,
@@ -29,8 +30,10 @@ pub use checkpoint::{Checkpoint, Pass};
 use hyper::body::Incoming;
 pub use listener::Listener;
 pub use metrics::serve as serve_metrics;
+pub use pages::{CONSOLE, JoinSteps, origin, sign_in_url};
 use place::Place;
 use tower::ServiceExt;
+pub use turns::{Shares, Turn, Turns};
 
 use super::{Gateway, stop_signal};
 use crate::gate::dialect::ERRORS_PAGE;
@@ -43,9 +46,10 @@ type Shared = Arc<Gateway>;
 pub async fn serve(
     gateway: &Shared,
     listener: Listener,
+    console: Router<Shared>,
     told_to_stop: impl Future<Output = std::io::Result<()>>,
 ) -> anyhow::Result<()> {
-    let (site, server) = (Site::new(gateway), || gateway.wiring().config.server.clone());
+    let (site, server) = (Site::new(gateway, console), || gateway.wiring().config.server.clone());
     let answer = move |request, peer| site.clone().answer(request, peer);
     let stop = async {
         told_to_stop.await?;
@@ -78,12 +82,13 @@ struct Site {
 }
 
 impl Site {
-    fn new(gateway: &Shared) -> Arc<Self> {
+    fn new(gateway: &Shared, console: Router<Shared>) -> Arc<Self> {
         let router = Router::new()
             .route(READINESS, get(pages::ready))
             .route("/.well-known/jwks.json", get(pages::public_keys))
             .route(&format!("{}/{{*endpoint}}", oauth::METADATA), get(oauth::metadata))
             .route(ERRORS_PAGE, get(pages::errors))
+            .merge(console)
             .merge(rest::router(gateway));
         Arc::new(Self { router: router.with_state(gateway.clone()), gateway: gateway.clone() })
     }

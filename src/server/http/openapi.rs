@@ -139,6 +139,7 @@ fn security(service: &str, need: Need) -> Value {
         _ if service == accounts::SERVICE => json!([token]),
         Need::Nothing | Need::Optional => json!([]),
         Need::Visit => json!([key, token, {}]),
+        Need::SignIn => json!([token]),
         Need::Belong => json!([key, token]),
         Need::Read | Need::Confirm => json!([key]),
         Need::Propose => json!([key, with_pin]),

@@ -7,7 +7,7 @@ use axum::{
 };
 use http::{
     HeaderValue, StatusCode,
-    header::{CONTENT_SECURITY_POLICY, X_CONTENT_TYPE_OPTIONS},
+    header::{CONTENT_SECURITY_POLICY, LOCATION, X_CONTENT_TYPE_OPTIONS},
     request::Parts,
 };
 use serde_json::json;
@@ -19,6 +19,8 @@ use crate::{
     refusal::{Kind, Refusal},
     services::worlds::API,
 };
+
+pub const CONSOLE: &str = "/console";
 
 #[derive(Template)]
 #[template(path = "connect.html")]
@@ -35,14 +37,13 @@ struct Errors {
 
 #[derive(Template)]
 #[template(path = "join.txt")]
-struct JoinSteps {
-    api: String,
+pub struct JoinSteps {
+    pub api: String,
 }
 
-#[derive(Template)]
-#[template(path = "join.html")]
-struct Join {
-    steps: JoinSteps,
+/// The code is in the fragment, which stays out of servers' logs.
+pub fn sign_in_url(site: &str, code: &str) -> String {
+    format!("{site}{CONSOLE}/sign-in#{code}")
 }
 
 pub async fn ready(State(gateway): State<Shared>) -> Response {
@@ -63,7 +64,8 @@ pub async fn not_found() -> Response {
 
 pub fn nothing_here() -> Refusal {
     Kind::NotFound.because(
-        "Nothing is at this path. MCP is at /mcp, and /api/v2/openapi.json lists the routes.",
+        "Nothing is at this path. The console is at /console, MCP is at /mcp, and \
+         /api/v2/openapi.json lists the routes.",
     )
 }
 
@@ -77,12 +79,15 @@ pub async fn errors() -> Response {
     html(&Errors { codes: dialect::rest_codes() })
 }
 
-/// The same for every link, since the code is in the fragment. An agent is given plain text.
+/// The same for every link, since the code is in the fragment, which a browser takes along to the
+/// console. An agent is given plain text.
 pub async fn join(parts: Parts) -> Response {
     let site = parts.uri.path().trim_end_matches('/').trim_end_matches("/join");
     let steps = JoinSteps { api: format!("{}{site}{API}", origin(&parts)) };
     match Accept::of(&parts.headers).names(Format::Html) {
-        true => html(&Join { steps }),
+        true => {
+            (StatusCode::SEE_OTHER, [(LOCATION, format!("{site}{CONSOLE}/join"))]).into_response()
+        }
         false => ([(X_CONTENT_TYPE_OPTIONS, "nosniff")], steps.to_string()).into_response(),
     }
 }

@@ -22,6 +22,8 @@ use crate::{
 
 const DISCARDING: Duration = Duration::from_secs(5);
 const DISCARDED_BYTES: usize = 64 << 20;
+/// Beside `read_timeout_seconds`, an upload gets a second for so many bytes.
+const SLOWEST_BYTES_A_SECOND: u64 = 100_000;
 
 #[derive(Clone, Copy)]
 pub struct Peer(pub IpAddr);
@@ -53,11 +55,14 @@ pub fn tenant(named: Option<&str>) -> Result<Tenant, Refusal> {
     tenant.map_err(|why| Kind::NotFound.because(format!("No such tenant: {why}.")))
 }
 
+pub fn address(parts: &Parts) -> Option<IpAddr> {
+    parts.extensions.get().map(|Peer(address)| *address)
+}
+
 /// For a route whose path may have a parameter named `tenant`.
 pub fn rest_arrival(parts: &Parts, path: &RawPathParams) -> Result<Arrival, Refusal> {
-    let address = parts.extensions.get().map(|Peer(address)| *address);
     Ok(Arrival {
-        address,
+        address: address(parts),
         door: Door::Rest,
         origin: Some(pages::origin(parts)),
         declares_agent: values(&parts.headers, "x-ow-agent").any(|value| !value.is_empty()),
@@ -86,7 +91,7 @@ fn presented(headers: &HeaderMap) -> Result<Presented, Refusal> {
         key: only(headers, "api-key")?,
         pin: only(headers, "api-pin")?,
         bearer,
-        bound: None,
+        ..Presented::default()
     })
 }
 
@@ -106,6 +111,11 @@ pub fn discard(body: impl Body<Data = Bytes, Error: Into<BoxError>> + Send + Unp
     let mut rest = Limited::new(body, DISCARDED_BYTES);
     let read_on = async move { while rest.frame().await.is_some_and(|frame| frame.is_ok()) {} };
     tokio::spawn(tokio::time::timeout(DISCARDING, read_on));
+}
+
+/// How long an upload of `length` bytes may take.
+pub fn patience(length: u64, limits: &Limits) -> Duration {
+    limits.read_timeout() + Duration::from_secs(length / SLOWEST_BYTES_A_SECOND)
 }
 
 pub async fn body<B>(body: B, limits: &Limits) -> Result<Bytes, Refusal>

@@ -35,6 +35,9 @@ pub struct Replica {
     pub policies: String,
     /// Where it keeps uploaded files.
     pub files: String,
+    /// The URL at which it is reached directly.
+    #[serde(default)]
+    pub origin: Option<String>,
 }
 
 /// This process's row, which is renewed until it leaves.
@@ -49,6 +52,7 @@ struct Own {
     id: Uuid,
     name: String,
     files: String,
+    origin: String,
 }
 
 pub fn live(db: &mut Db, now: Time) -> Result<Vec<Replica>, StoreError> {
@@ -57,11 +61,15 @@ pub fn live(db: &mut Db, now: Time) -> Result<Vec<Replica>, StoreError> {
 }
 
 impl Presence {
-    pub async fn join(gateway: &Arc<Gateway>, address: SocketAddr) -> Result<Self, StoreError> {
+    pub async fn join(
+        gateway: &Arc<Gateway>,
+        address: SocketAddr,
+        origin: String,
+    ) -> Result<Self, StoreError> {
         let machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let name = format!("{machine} {address}");
         let files = gateway.wiring().config.files.place(&machine, &gateway.home.path);
-        let own = Own { gateway: gateway.clone(), id: Uuid::now_v7(), name, files };
+        let own = Own { gateway: gateway.clone(), id: Uuid::now_v7(), name, files, origin };
         own.renew(own.describe()).await?;
         let others = own.count_others().await?;
         let sharing = gateway.gate.ledger.clone().share(gateway.gate.store.clone(), own.id);
@@ -104,6 +112,7 @@ impl Own {
             keys: self.gateway.gate.ring.newest().1.fingerprint.clone(),
             policies: self.gateway.policy_digest.load().to_string(),
             files: self.files.clone(),
+            origin: Some(self.origin.clone()),
         }
     }
 

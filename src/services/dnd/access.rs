@@ -64,6 +64,15 @@ impl Membership {
         db.row(sql, &[&campaign, &principal])
     }
 
+    /// With their principals, in the order of those.
+    pub fn all(db: &mut Db, campaign: Uuid) -> Result<Vec<(String, Self)>, StoreError> {
+        db.rows(
+            "SELECT principal, role, grants FROM campaign_members WHERE campaign = ?1
+             ORDER BY principal",
+            &[&campaign],
+        )
+    }
+
     pub fn save(&self, db: &mut Db, campaign: Uuid, principal: &str) -> Result<(), StoreError> {
         db.execute(
             "INSERT INTO campaign_members (campaign, principal, role, grants)

@@ -110,7 +110,7 @@ impl Domain for Dnd {
     }
 
     fn unlisted() -> Vec<Spec<Self>> {
-        service::operations()
+        service::operations().into_iter().chain([Spec::of::<tools::AccessList>()]).collect()
     }
 
     /// What SagaSmith's Agent reads to decide how to call a tool.

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 pub use catalog::{Definition, Shelf};
 pub use relay::{Relay, tickets};
-pub use server::Upstream;
+pub use server::{Health, Upstream};
 pub use settings::{BundleSettings, Settings};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 

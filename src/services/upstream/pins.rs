@@ -58,6 +58,16 @@ impl Pins {
         }
     }
 
+    /// Returns whether it was waiting.
+    pub fn approve(&mut self, tool: &str) -> bool {
+        self.pending.remove(tool).map(|it| self.approved.insert(tool.into(), it)).is_some()
+    }
+
+    /// Tells the definition of `tool` that is waiting from any other.
+    pub fn waiting(&self, tool: &str) -> Option<String> {
+        self.pending.get(tool).cloned().map(fingerprint)
+    }
+
     /// What approving `tool` would change, as a unified diff.
     pub fn diff(&self, tool: &str) -> String {
         let text = |definition: Option<&Value>| {

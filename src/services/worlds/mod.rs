@@ -29,14 +29,15 @@ mod types;
 mod view;
 mod words;
 
-pub use account::Accounts;
+pub use account::{Accounts, Place, Session};
 pub use domain::Worlds;
 pub use feed::Cursor;
-pub use invitations::DIGESTS;
+pub use invitations::{DIGESTS, Reader};
+pub use patch::is_extension;
 pub use routes::STRICT;
 pub use storage::index_where_needed;
 pub use tools::bytes;
-pub use types::{SCHEMA_VERSION, Type};
+pub use types::{Kind as FieldKind, SCHEMA_VERSION, Type};
 pub use view::Position;
 
 use crate::{

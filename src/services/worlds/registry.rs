@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// A world in the database. Its id will not do, since two tenants can import the same world.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WorldKey(pub(super) i64);
 
 impl ToParam for WorldKey {

@@ -6,7 +6,7 @@ use strum::VariantNames;
 use uuid::Uuid;
 
 use crate::{
-    gate::builtin::{Context, Hints, Tool},
+    gate::builtin::{Access, Context, Hints, Tool},
     identity::Principal,
     policy::Name,
     refusal::{Kind, Refusal},
@@ -214,4 +214,49 @@ fn refresh_own_seat(context: &mut Context<Dnd>, campaign: Uuid) -> Result<(), Re
     let (tenant, principal) = (&context.caller.tenant, &context.scope.principal);
     context.scope.seat = Seat::find(context.db, tenant, principal, campaign)?;
     Ok(())
+}
+
+/// Lists a campaign's members and their grants, for a DM.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AccessList {
+    campaign_id: Uuid,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Roster {
+    members: Vec<Listed>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Listed {
+    principal_id: String,
+    role: Role,
+    actor_grants: Vec<ActorGrant>,
+}
+
+impl Tool for AccessList {
+    type Domain = Dnd;
+    type Output = Roster;
+
+    const NAME: &str = "access_list";
+    const HINTS: Hints = Hints::READS;
+
+    fn access(&self) -> Access {
+        Access::Scan
+    }
+
+    fn aim(&self) -> Aim {
+        self.campaign_id.into()
+    }
+
+    fn run(&self, context: &mut Context<Dnd>) -> Result<Roster, Refusal> {
+        let all = Membership::all(context.db, context.scope.dm()?.campaign.id)?.into_iter();
+        let listed = |(principal_id, it): (_, Membership)| Listed {
+            principal_id,
+            role: it.role,
+            actor_grants: it.grants().into(),
+        };
+        Ok(Roster { members: all.map(listed).collect() })
+    }
 }

@@ -13,6 +13,8 @@ mod dice;
 mod exposure;
 mod phase;
 
+pub use access::AccessList;
+
 use super::Dnd;
 use crate::gate::builtin::Spec;
 

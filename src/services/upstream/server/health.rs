@@ -7,11 +7,13 @@ use std::{
 };
 
 use parking_lot::{Mutex, RwLock};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Upstream;
 use crate::{
-    policy::Area,
+    policy::{Area, ToolWords},
     refusal::{Kind, Refusal},
     services::upstream::{Shelf, link::Failure},
 };
@@ -22,13 +24,15 @@ const MOST_REPORTS: usize = 10_000;
 #[derive(Default)]
 pub struct Watch {
     health: RwLock<Health>,
+    offered: RwLock<Vec<(Area, ToolWords)>>,
     /// What the log has been told already.
     reported: Mutex<HashSet<String>>,
     rounds: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Health {
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
     #[default]
     Unknown,
     Up,
@@ -58,8 +62,13 @@ impl Upstream {
         }
     }
 
-    pub fn is_up(&self) -> bool {
-        *self.watch.health.read() == Health::Up
+    pub fn health(&self) -> Health {
+        *self.watch.health.read()
+    }
+
+    /// Its tools and prompts, as of the last check-up that it answered.
+    pub fn last_offered(&self) -> Vec<(Area, ToolWords)> {
+        self.watch.offered.read().clone()
     }
 
     pub fn note_success(&self) {
@@ -97,7 +106,7 @@ impl Upstream {
         &self,
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Refusal> {
-        let patience = Duration::from_secs(match *self.watch.health.read() {
+        let patience = Duration::from_secs(match self.health() {
             Health::Up => 10,
             Health::Unknown => 5,
             Health::Down => 1,
@@ -127,6 +136,7 @@ impl Upstream {
     /// Reports a changed definition, or a rule that fits nothing that it offers.
     async fn check_up(&self) -> Result<(), Failure> {
         let offered = self.offered().await?;
+        self.watch.offered.write().clone_from(&offered);
         self.note_success();
         for doubt in self.policy().doubts(&offered) {
             self.report(doubt.message);

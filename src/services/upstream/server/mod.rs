@@ -10,6 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use health::Health;
 use health::Watch;
 use parking_lot::Mutex;
 pub(super) use stock::FRESH;

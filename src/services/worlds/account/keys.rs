@@ -30,7 +30,7 @@ pub struct KeyRow {
 
 impl From<Key> for KeyRow {
     fn from(key: Key) -> Self {
-        let Key { id, name, last4, last_used_at, revoked, suspended, grant } = key;
+        let Key { id, name, last4, last_used_at, revoked, suspended, grant, .. } = key;
         let scope = grant.scope.as_ref().to_owned();
         let see_hidden = grant.see_hidden;
         Self { id, name, last4, scope, see_hidden, last_used_at, revoked, suspended }
@@ -110,6 +110,9 @@ impl Tool for CreateKey {
         if self.see_hidden && member.is_some() {
             let message = "`see_hidden` is for the owner's keys. A member's role decides its view.";
             return Err(Refusal::invalid("see_hidden", message));
+        }
+        if self.scope == Scope::Write {
+            context.require_pin()?;
         }
         let grant =
             Grant { see_hidden: self.see_hidden, ..world.grant(member.as_ref(), self.scope) };

@@ -63,6 +63,7 @@ impl Tool for CreateLink {
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
         let (owner, site) = (owner(context)?, site(context));
+        context.require_pin()?;
         invitations::mint(context.db, &context.docket.gate.ring, &owner, &self.link, &site)
     }
 }

@@ -8,6 +8,7 @@ use uuid::Uuid;
 use super::{Accounts, Done, List, owner, place};
 use crate::{
     gate::builtin::{Context, Hints, Tool},
+    identity::accounts,
     refusal::{Kind, Refusal},
     services::worlds::{
         invitations, lens,
@@ -94,9 +95,18 @@ pub struct ListMembers {
     world_id: Uuid,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct Listed {
+    #[serde(flatten)]
+    member: Member,
+    /// Of a person. Only the owner is told it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    account_name: Option<String>,
+}
+
 impl Tool for ListMembers {
     type Domain = Accounts;
-    type Output = List<Member>;
+    type Output = List<Listed>;
 
     const NAME: &str = "list_members";
     const HINTS: Hints = Hints::READS;
@@ -106,7 +116,12 @@ impl Tool for ListMembers {
     }
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
-        Ok(List { data: members::list(context.db, owner(context)?.world.key)? })
+        let (world, db) = (owner(context)?.world, &mut *context.db);
+        let all = members::list(db, world.key)?.into_iter().map(|member| {
+            let account = member.account.map(|id| accounts::get(db, &world.tenant, id));
+            Ok(Listed { account_name: account.transpose()?.map(|it| it.name), member })
+        });
+        Ok(List { data: all.collect::<Result<_, Refusal>>()? })
     }
 }
 

@@ -1,4 +1,4 @@
-//! What an account token can do: its PIN and tokens, its worlds, and their keys and members.
+//! What an account can do: its PIN and tokens, its worlds, and their keys and members.
 
 mod keys;
 mod links;
@@ -6,12 +6,16 @@ mod mail;
 mod members;
 mod profile;
 mod seats;
+mod sessions;
 mod tokens;
+mod transfer;
 mod worlds;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use sessions::Session;
 use uuid::Uuid;
+pub use worlds::Place;
 
 use super::{
     domain::standing_in,
@@ -24,7 +28,7 @@ use super::{
 use crate::{
     gate::{
         Data,
-        builtin::{About, Context, Domain, Routed, ToolCall, routes},
+        builtin::{About, Context, Domain, Routed, Spec, ToolCall, routes},
         dialect::Dialect,
     },
     identity::{Caller, accounts},
@@ -102,6 +106,18 @@ impl Domain for Accounts {
             DELETE "/account/worlds/{world_id}/members/{member_id}"
                 => members::RemoveMember, NO_CONTENT;
         }
+    }
+
+    fn unlisted() -> Vec<Spec<Self>> {
+        vec![
+            Spec::of::<sessions::SignIn>(),
+            Spec::of::<sessions::GetSession>(),
+            Spec::of::<sessions::SignOut>(),
+            Spec::of::<worlds::GetPlace>(),
+            Spec::of::<transfer::BeginImport>(),
+            Spec::of::<transfer::ImportWorld>(),
+            Spec::of::<transfer::ExportWorld>(),
+        ]
     }
 
     fn resolve(

@@ -28,7 +28,7 @@ impl Tool for GetAccount {
     const HINTS: Hints = Hints::READS;
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Account, Refusal> {
-        accounts::find(context.db, &context.caller.tenant, &context.scope.account.to_string())
+        accounts::get(context.db, &context.caller.tenant, context.scope.account)
     }
 }
 
@@ -46,6 +46,7 @@ impl Tool for SetPin {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Done, Refusal> {
+        context.require_presence()?;
         let ring = &context.docket.gate.ring;
         let tenant = &context.caller.tenant;
         pins::set(context.db, ring, tenant, context.scope.account, &self.pin.to_string())?;
@@ -70,6 +71,7 @@ impl Tool for Unlock {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Unlocked, Refusal> {
+        context.require_presence()?;
         let tenant = &context.caller.tenant;
         let account = context.scope.account;
         Ok(Unlocked { reinstated_keys: registry::unlock(context.db, tenant, account)? })

@@ -44,6 +44,7 @@ fn issue(
     world: &World,
     seat: Member,
 ) -> Result<KeyedSeat, Refusal> {
+    context.require_pin()?;
     let site = site(context);
     let credentials = world.issue_seat_key(context.db, &context.docket.gate.ring, &seat, &site)?;
     Ok(KeyedSeat { seat, credentials })

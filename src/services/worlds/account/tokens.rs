@@ -10,7 +10,7 @@ use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     identity::{
         accounts,
-        keys::{self, Key},
+        keys::{self, Key, KeyKind},
     },
     json::Text,
     refusal::{Kind, Refusal},
@@ -48,7 +48,7 @@ impl Tool for ListTokens {
     }
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
-        let tokens = keys::tokens_of(context.db, context.scope.account)?;
+        let tokens = keys::held_by(context.db, context.scope.account, KeyKind::Token)?;
         Ok(List { data: tokens.into_iter().map(TokenRow::from).collect() })
     }
 }
@@ -77,6 +77,7 @@ impl Tool for CreateToken {
     const HINTS: Hints = Hints::ADDS;
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
+        context.require_presence()?;
         let ring = &context.docket.gate.ring;
         let tenant = &context.caller.tenant;
         let minted =
@@ -100,7 +101,7 @@ impl Tool for RevokeToken {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
-        let mut own = keys::tokens_of(context.db, context.scope.account)?.into_iter();
+        let mut own = keys::held_by(context.db, context.scope.account, KeyKind::Token)?.into_iter();
         let token = own.find(|token| token.id == self.token_id);
         keys::revoke(
             context.db,

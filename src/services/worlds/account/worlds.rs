@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Accounts, Done, List, keys::KeyRow, owner, place_of};
+use super::{Accounts, Done, List, keys::KeyRow, owner, place, place_of};
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     identity::{
@@ -71,6 +71,40 @@ impl Tool for ListWorlds {
     }
 }
 
+/// Says what the account is in one world.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct GetPlace {
+    world_id: Uuid,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Place {
+    pub id: Uuid,
+    pub name: String,
+    pub role: Role,
+    /// `None` for the owner.
+    pub member: Option<Uuid>,
+    pub switches: Switches,
+}
+
+impl Tool for GetPlace {
+    type Domain = Accounts;
+    type Output = Place;
+
+    const NAME: &str = "get_place";
+    const HINTS: Hints = Hints::READS;
+
+    fn aim(&self) -> Option<Uuid> {
+        Some(self.world_id)
+    }
+
+    fn run(&self, context: &mut Context<Accounts>) -> Result<Place, Refusal> {
+        let viewer = place(context)?;
+        let (member, Viewer { world, role, .. }) = (viewer.member_id(), viewer);
+        Ok(Place { id: world.id, name: world.name, role, member, switches: world.switches })
+    }
+}
+
 /// Makes a world, with a first write key.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct CreateWorld {
@@ -100,6 +134,10 @@ impl Tool for CreateWorld {
     const HINTS: Hints = Hints::ADDS;
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<NewWorld, Refusal> {
+        match pins::is_set(context.db, context.scope.account)? {
+            true => context.require_pin()?,
+            false => context.require_presence()?,
+        }
         let origin =
             Fields::default().with("source", &self.source).with("producer", &self.producer);
         let owner = found(context, &self.name, self.pin, &origin)?;
@@ -128,7 +166,9 @@ impl Tool for RemoveWorld {
     }
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Done, Refusal> {
-        owner(context)?.world.remove(context.db)?;
+        let world = owner(context)?.world;
+        context.require_presence()?;
+        world.remove(context.db)?;
         Ok(Done {})
     }
 }

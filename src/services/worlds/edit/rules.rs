@@ -83,11 +83,7 @@ impl Editor<'_> {
         }
     }
 
-    pub(super) fn check_unchanged(
-        &mut self,
-        seen: &Seen,
-        if_match: Option<i64>,
-    ) -> Result<(), Refusal> {
+    pub fn check_unchanged(&mut self, seen: &Seen, if_match: Option<i64>) -> Result<(), Refusal> {
         let now = seen.element.stamp.change_seq;
         if if_match.is_none_or(|then| then == now) {
             return Ok(());

@@ -64,7 +64,13 @@ impl Editor<'_> {
     }
 
     /// Accepts a proposed element, and returns it. Or else declines it, which deletes it.
-    pub fn review(&mut self, of: Type, id: Uuid, accepts: bool) -> Result<Option<Body>, Refusal> {
+    pub fn review(
+        &mut self,
+        of: Type,
+        id: Uuid,
+        accepts: bool,
+        if_match: Option<i64>,
+    ) -> Result<Option<Body>, Refusal> {
         self.check_may_decide()?;
         let seen = self.view.find(self.db, of, id)?;
         if !seen.element.is_proposed() {
@@ -76,6 +82,7 @@ impl Editor<'_> {
             let message = "You proposed this element, so another keeper must review it.";
             return Err(Kind::ProposedOnly.because(message).by("own proposal"));
         }
+        self.check_unchanged(&seen, if_match)?;
         let unmarked = Patch { extensions: vec![(PROPOSED_MARK.into(), None)], ..Patch::default() };
         match accepts {
             true => self.write(seen, &unmarked).map(Some),

@@ -2,6 +2,7 @@
 //! so that one rule of a policy speaks of both.
 
 pub mod about;
+mod agents;
 pub mod bulk;
 pub mod bytes;
 pub mod draught;
@@ -10,6 +11,7 @@ pub mod files;
 pub mod join;
 pub mod keeping;
 pub mod lenses;
+mod outline;
 pub mod pages;
 pub mod proposals;
 mod read;
@@ -101,6 +103,11 @@ pub fn unlisted() -> Vec<Spec<Worlds>> {
         Spec::of::<bytes::DownloadFile>(),
         Spec::of::<bytes::ViewImage>(),
         Spec::of::<bytes::RemoveImage>(),
+        Spec::for_rest::<outline::CountElements>(),
+        Spec::for_rest::<outline::NameElements>(),
+        Spec::for_rest::<agents::ListAgentChanges>(),
+        Spec::for_rest::<agents::ListAgentCalls>(),
+        Spec::of::<join::SignUp>(),
     ]
 }
 
@@ -148,7 +155,7 @@ pub fn hand(viewer: &Viewer, arrival: &Arrival, at: Time) -> Hand {
         _ if viewer.is_seat() => "seat",
         Door::Mcp => "mcp",
         Door::Rest if arrival.declares_agent => "declared",
-        Door::Rest => "api",
+        Door::Rest | Door::ConsoleForm | Door::ConsolePage => "api",
     };
     Hand { member: viewer.member_id(), via: via.into(), client: arrival.client.clone(), at }
 }
@@ -158,7 +165,7 @@ fn members_only() -> Refusal {
 }
 
 fn is_rest(context: &Context<Worlds>) -> bool {
-    context.docket.arrival.door == Door::Rest
+    context.docket.arrival.door != Door::Mcp
 }
 
 fn site(context: &Context<Worlds>) -> String {

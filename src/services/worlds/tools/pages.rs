@@ -31,7 +31,7 @@ use crate::{
 /// A reader who is not told of these would mistake what it was given.
 const ALWAYS_KEPT: [&str; 3] = ["hidden", "known_of", TRIMMED_MARK];
 
-/// Lists the elements of one type, in the order of their last change.
+/// Lists the elements of one type, in the order of their last change or of their names.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListElements {
@@ -40,6 +40,8 @@ pub struct ListElements {
     #[serde(default = "number::<100>")]
     limit: i64,
     cursor: Option<String>,
+    #[serde(default)]
+    by_name: bool,
     /// The exact name.
     name: Option<String>,
     /// Part of the name, in any case.
@@ -101,7 +103,13 @@ impl Tool for ListElements {
             ..Filter::default()
         };
         let view = view_as(context, self.r#as.as_deref())?;
-        let slots = view.slots(context.db, &filter, Order::Changed, after, limit + 1)?;
+        let order = if self.by_name { Order::Name } else { Order::Changed };
+        if let (Order::Name, Some(last)) = (order, after) {
+            let message = "The element that the last page ended with is gone. Start again.";
+            view.if_seen(context.db, Some(last.id))?
+                .ok_or_else(|| Refusal::invalid("cursor", message))?;
+        }
+        let slots = view.slots(context.db, &filter, order, after, limit + 1)?;
         let taken = fitting(slots.iter().map(|slot| slot.bytes), limit);
         let next = slots.get(taken - 1).filter(|_| slots.len() > taken).map(|slot| slot.at);
         let bodies =

@@ -256,6 +256,8 @@ pub struct ReviewElement {
     decision: Decision,
     /// Sent back with a decline, and not kept.
     reason: Option<Text<0, 2000>>,
+    /// The `change_seq` of the element as it was reviewed.
+    if_match: Option<i64>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -287,9 +289,13 @@ impl Tool for ReviewElement {
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
         let accepts = self.decision == Decision::Accept;
-        Ok(match edit(context, |editor| editor.review(self.r#type, self.id.0, accepts))? {
-            Some(element) => Reviewed::Accepted { element: Box::new(element) },
-            None => Reviewed::Declined { deleted: self.id.0, reason: self.reason.clone() },
-        })
+        Ok(
+            match edit(context, |editor| {
+                editor.review(self.r#type, self.id.0, accepts, self.if_match)
+            })? {
+                Some(element) => Reviewed::Accepted { element: Box::new(element) },
+                None => Reviewed::Declined { deleted: self.id.0, reason: self.reason.clone() },
+            },
+        )
     }
 }

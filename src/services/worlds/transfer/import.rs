@@ -1,6 +1,10 @@
 //! Storing a parcel. It takes many transactions, so that other writes get their turn, but nobody
 //! can find the world until the last.
 
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::Parcel;
@@ -10,13 +14,26 @@ use crate::{
     json::to_raw_value,
     refusal::{Kind, Refusal},
     services::worlds::{
-        element::{CHARTER_MARK, Element, ROOM_MARK},
+        element::{CHARTER_MARK, ROOM_MARK},
         members::{self, Member},
-        registry::{self, World, WorldKey},
+        registry::{self, Switches, World, WorldKey},
         storage,
     },
-    store::{Db, StoreError},
+    store::{Db, Store, StoreError},
 };
+
+/// Elements in one transaction, which a running gateway's writes wait behind.
+const AT_ONCE: usize = 500;
+/// Between transactions, so that another process can get the lock.
+const PAUSE: Duration = Duration::from_millis(2);
+
+/// A world that is stored whole, and that nobody can find yet.
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub struct Staged {
+    key: WorldKey,
+    id: Uuid,
+    switches: Switches,
+}
 
 /// Settles the world's id and its elements' sequence numbers. It keeps its id unless the tenant
 /// has that already.
@@ -53,16 +70,27 @@ pub fn begin(
     Ok(world)
 }
 
-pub fn store(db: &mut Db, world: WorldKey, elements: &[Element]) -> Result<(), StoreError> {
-    elements.iter().try_for_each(|element| storage::restore(db, world, element))
+pub async fn fill(
+    store: &Store,
+    world: WorldKey,
+    mut parcel: Parcel,
+    mut progress: impl FnMut(&'static str, usize, usize),
+) -> Result<Staged, Refusal> {
+    let total = parcel.elements.len();
+    let mut rest = std::mem::take(&mut parcel.elements).into_iter();
+    while rest.len() > 0 {
+        let some = Vec::from_iter(rest.by_ref().take(AT_ONCE));
+        let restore =
+            move |db: &mut Db| some.iter().try_for_each(|it| storage::restore(db, world, it));
+        store.write(restore).await?;
+        progress("Storing", total - rest.len(), total);
+        tokio::time::sleep(PAUSE).await;
+    }
+    store.write(move |db| settle(db, world, &parcel)).await
 }
 
-pub fn finish(
-    db: &mut Db,
-    tenant: &Tenant,
-    key: WorldKey,
-    parcel: &Parcel,
-) -> Result<World, Refusal> {
+/// Stores all but the elements. The world is still out of sight.
+fn settle(db: &mut Db, key: WorldKey, parcel: &Parcel) -> Result<Staged, Refusal> {
     parcel.profile.save(db, key)?;
     db.refresh_statistics()?;
     let authors: indexmap::IndexMap<_, _> =
@@ -79,12 +107,24 @@ pub fn finish(
          WHERE key = ?1",
         &[&key, &parcel.owner_character, &parcel.created_at],
     )?;
-    registry::open(db, key, parcel.id.unwrap_or_else(Uuid::now_v7))?;
-    let switches = parcel.switches;
-    let [public, narrator, held] =
-        [switches.public_read, switches.agent_narrator_rule, switches.agent_writes_proposed]
-            .map(Some);
-    registry::by_key(db, tenant, key)?.switch(db, public, narrator, held)
+    Ok(Staged { key, id: parcel.id.unwrap_or_else(Uuid::now_v7), switches: parcel.switches })
+}
+
+impl Staged {
+    /// Lets `owner`, who must be the one that it was stored for, find the world.
+    pub fn open(self, db: &mut Db, tenant: &Tenant, owner: Uuid) -> Result<World, Refusal> {
+        let Self { key, id, switches } = self;
+        let sql =
+            "SELECT COUNT(*) FROM worlds WHERE key = ?1 AND owner = ?2 AND state = 'importing'";
+        if db.number(sql, &[&key, &owner])? == 0 {
+            return Err(registry::not_found());
+        }
+        registry::open(db, key, id)?;
+        let [public, narrator, held] =
+            [switches.public_read, switches.agent_narrator_rule, switches.agent_writes_proposed]
+                .map(Some);
+        registry::by_key(db, tenant, key)?.switch(db, public, narrator, held)
+    }
 }
 
 pub fn undo(db: &mut Db, world: WorldKey) -> Result<(), StoreError> {

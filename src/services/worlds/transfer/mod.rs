@@ -6,7 +6,7 @@ mod parcel;
 mod saved;
 
 pub use export::{Layout, export};
-pub use import::{begin, drop_abandoned, finish, store, undo};
+pub use import::{Staged, begin, drop_abandoned, fill, undo};
 pub use parcel::Parcel;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;

@@ -6,7 +6,7 @@ use super::View;
 use crate::{
     clock::Time,
     services::worlds::{element::fold, members::Who, types::Type},
-    store::Params,
+    store::{Params, like_literal},
 };
 
 /// The default is all that the caller sees.
@@ -64,8 +64,8 @@ impl<'a> Filter<'a> {
         terms.extend(self.name.map(|name| {
             format!("e.folded_name = {} AND e.name = {}", params.of(fold(name)), params.of(name))
         }));
-        let part = self.name_contains.map(|part| format!("%{}%", literal(&fold(part))));
-        let end = self.image_url_ends.map(|end| format!("%{}", literal(end)));
+        let part = self.name_contains.map(|part| format!("%{}%", like_literal(&fold(part))));
+        let end = self.image_url_ends.map(|end| format!("%{}", like_literal(end)));
         for (column, pattern) in [("folded_name", part), ("image_url", end)] {
             terms
                 .extend(pattern.map(|it| format!(r"e.{column} LIKE {} ESCAPE '\'", params.of(it))));
@@ -102,8 +102,4 @@ impl<'a> Filter<'a> {
         let without = self.without.map(|field| format!("NOT EXISTS ({link} {})", params.of(field)));
         [author, with, without].into_iter().flatten().collect()
     }
-}
-
-fn literal(text: &str) -> String {
-    text.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_")
 }

@@ -2,6 +2,7 @@
 //! query of a view through [`View::grade`].
 
 mod acts;
+mod agents;
 mod filter;
 mod graph;
 mod search;
@@ -12,6 +13,7 @@ mod source;
 use std::collections::{HashMap, HashSet};
 
 pub use acts::Span;
+pub use agents::AgentChange;
 pub use filter::{Filter, Presence};
 pub use graph::Card;
 pub use search::{Found, Query};

@@ -47,7 +47,7 @@ impl FromRow for Slot {
 }
 
 impl View {
-    /// The first `most` elements in `order`. `after` is for the orders of changes.
+    /// The first `most` elements in `order`. By name, `after` must be an element that is seen.
     pub fn slots(
         &self,
         db: &mut Db,
@@ -68,7 +68,14 @@ impl View {
                 Order::Feed => ("''", "e.feed_seq", "feed_seq"),
             };
             if let Some(Position { seq, id }) = after {
-                let (seq, id) = (params.of(seq), params.of(id));
+                let id = params.of(id);
+                let seq = match order {
+                    Order::Name => format!(
+                        "(SELECT folded_name FROM elements WHERE world = {} AND id = {id})",
+                        params.of(self.world)
+                    ),
+                    _ => params.of(seq),
+                };
                 rest += &format!(" AND ({row}.{sort}, {row}.id) > ({seq}, {id})");
             }
             let most = params.of(i64::try_from(most).unwrap_or(i64::MAX));

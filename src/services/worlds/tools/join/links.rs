@@ -75,6 +75,7 @@ impl Tool for CreateLink {
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
         let (maker, site) = (co_builder(context)?, site(context));
         maker.require_not_held("let others in")?;
+        context.require_pin()?;
         invitations::mint(context.db, &context.domain.ring, &maker, &self.link, &site)
     }
 }

@@ -1,10 +1,12 @@
 //! Using a join link, which takes no key.
 
 mod links;
+mod sign_up;
 
 pub use links::{CreateLink, ListLinks, RevokeLink};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use sign_up::SignUp;
 use uuid::Uuid;
 
 use super::site;

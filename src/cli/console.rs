@@ -1,0 +1,60 @@
+//! `console`.
+
+use anyhow::ensure;
+use serde_json::json;
+
+use super::{Context, output};
+use crate::{
+    clock::{SignedDuration, Time},
+    gate::Arrival,
+    identity::{accounts, sessions},
+    server::{Change, Config, http::sign_in_url, replicas},
+};
+
+#[derive(clap::Args)]
+pub struct Link {
+    /// Its name or id
+    #[arg(default_value = "owner")]
+    account: String,
+    /// Where people reach the gateway, such as https://lore.example [default: where it listens]
+    #[arg(long, value_name = "URL")]
+    origin: Option<http::Uri>,
+    /// How long the link waits to be used, up to 168h
+    #[arg(long, default_value = "1h", value_name = "TIME")]
+    valid_for: SignedDuration,
+}
+
+impl Link {
+    pub(super) async fn run(
+        self,
+        Context { home, tenant, out, .. }: Context,
+    ) -> anyhow::Result<()> {
+        let Self { account, origin, valid_for } = self;
+        ensure!(
+            valid_for.is_positive() && valid_for <= sessions::LIFE,
+            "--valid-for is 1s to 168h"
+        );
+        ensure!(
+            origin
+                .iter()
+                .all(|url| url.scheme().is_some()
+                    && url.path_and_query().is_some_and(|it| it == "/")),
+            "--origin is a scheme and a host alone, such as https://lore.example"
+        );
+        let server = Config::load(&home.config_file())?.server;
+        let mint = move |change: &mut Change| {
+            let Change { db, ring, tenant, .. } = change;
+            let running = replicas::live(db, Time::now())?.pop().and_then(|it| it.origin);
+            let origin = origin.map(|url| url.to_string()).or(running);
+            let origin = origin.unwrap_or_else(|| server.origin(server.listen));
+            let site =
+                Arrival::local(tenant.clone(), <_>::default()).site(origin.trim_end_matches('/'));
+            let id = accounts::find(db, tenant, &account)?.id;
+            let code = sessions::mint_link(db, ring, tenant, id, valid_for)?;
+            change.concerns(id);
+            Ok(sign_in_url(&site, &code))
+        };
+        let link = home.change(&tenant, "console", mint).await?;
+        if out.json { out.show(json!({ "link": link })) } else { output::line(link) }
+    }
+}
