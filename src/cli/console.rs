@@ -54,7 +54,7 @@ impl Link {
             change.concerns(id);
             Ok(sign_in_url(&site, &code))
         };
-        let link = home.change(&tenant, "console", mint).await?;
+        let link = home.change(&tenant, "console link", mint).await?;
         if out.json { out.show(json!({ "link": link })) } else { output::line(link) }
     }
 }

@@ -102,7 +102,6 @@ struct Character {
 #[derive(Deserialize)]
 struct Picture {
     alt_text: String,
-    suggested_caption: String,
     width: u32,
     height: u32,
     #[serde(skip)]

@@ -27,12 +27,8 @@ fn an_account_sees_campaigns_as_the_principal_that_an_operator_links_it_to() {
 
     let for_all =
         ["Phase: combat", "A harbourmaster.", "reached the ford", "data:image/png;base64,iVBOR"];
-    let for_a_dm = [
-        "Members and grants",
-        "Controls, and sees the sheet of,",
-        "is a spy",
-        "It guards the ford.",
-    ];
+    let for_a_dm =
+        ["Members and grants", ", and sees the sheet", "is a spy", "It guards the ford."];
     link(PLAYER).taken();
     assert_eq!([shown(&for_all), shown(&for_a_dm)], [[true; 4], [false; 4]]);
     link(DM).taken();

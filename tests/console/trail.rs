@@ -118,9 +118,9 @@ fn a_search_stops_after_a_stretch_and_goes_on_from_there() {
     let gateway = unlimited_gateway();
     let browser = operator(&gateway);
     fill(&gateway.home, 70_000, 2);
-    let page = browser.page("/operator/audit?period=week&operation=console&pages=on");
+    let page = browser.page("/operator/audit?period=week&operation=console+link&pages=on");
     assert!(page.contains("None in this stretch"));
-    assert_eq!(found(&browser, query(&[("operation", "console"), ("pages", "on")])).len(), 1);
+    assert_eq!(found(&browser, query(&[("operation", "console link"), ("pages", "on")])).len(), 1);
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn a_record_shows_the_chain_and_the_consoles_own_reads_are_kept_apart() {
     assert!(
         browser
             .page(&unescaped(asked))
-            .contains(&format!("Decided by <code>{}<", text(&record["rule"])))
+            .contains(&format!("Deciding rule: <code>{}<", text(&record["rule"])))
     );
     browser.get("/operator/audit/99999999").alerts(404, "no such record");
 

@@ -34,6 +34,14 @@ fn an_owner_goes_from_the_first_link_to_a_refusal_in_the_audit_view() {
     }
 }
 
+#[test]
+#[ignore = "needs tests/peers/install, and Chromium"]
+fn every_form_does_what_its_button_says() {
+    let estate = Estate::new("");
+    let link = estate.gateway.home.get(&format!("console {}", estate.world.account_id), "link");
+    browse("console-forms.mts", json!({ "link": link, "pin": PIN }));
+}
+
 /// With `LOREGATE_TEST_SCREENSHOTS=FOLDER` the names are plain, and each page's picture goes there.
 #[test]
 #[ignore = "needs tests/peers/install, and Chromium"]

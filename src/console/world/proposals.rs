@@ -136,6 +136,11 @@ impl Row {
         matches!(self.state.as_str(), "open" | "lapsed")
     }
 
+    /// A write that was held gives none, and has the way that it came in its place.
+    fn evidence(&self) -> Option<&str> {
+        self.evidence.as_deref().filter(|evidence| *evidence != "seat")
+    }
+
     fn content(&self, field: &str, values: &Map<String, Value>) -> Content {
         Content::of(self.element_type, field, values.get(field).unwrap_or(&Value::Null))
     }
