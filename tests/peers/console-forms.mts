@@ -81,7 +81,7 @@ await see("Show the whole day");
 await follow("Policy");
 await page.locator("tr", { hasText: "campaign_create" }).getByRole("link").first().click();
 await see("Allowed", page.locator("#explain"));
-await send(all, "Explain", { "Tool, prompt": "combat_end", Phase: "combat", Roles: "player" }, "Refused");
+await send(card("Explain a decision"), "Explain", { "Tool, prompt": "combat_end", Phase: "combat", Roles: "player" }, "Refused");
 await follow("Hosts");
 await send(card("Add a Host"), "Add the Host", { Name: "second" }, "vouches for nobody");
 await follow("Done");
