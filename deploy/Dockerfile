@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t loregate .
-FROM docker.io/library/rust:1.95-slim-trixie AS build
+FROM docker.io/library/rust:1.100-slim-trixie AS build
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \

@@ -12,12 +12,12 @@ use std::{
 use crate::support::*;
 
 const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/peers/python/bin/python");
-const NODE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/peers/node/bin/node");
+const NODE: &str = "node";
 
 const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers");
 const FIXTURE: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
-    "/target/peers/mcp-2.3.0/examples/servers/everything-server"
+    "/target/peers/mcp-2.4.1/examples/servers/everything-server"
 );
 
 fn npm_server(name: &str, argument: &str) -> String {

@@ -17,6 +17,10 @@ impl Form {
         self.given(name).unwrap_or_default()
     }
 
+    pub fn is_blank(&self) -> bool {
+        self.0.iter().all(|(_, value)| value.trim().is_empty())
+    }
+
     /// Whether a box is ticked.
     pub fn is_on(&self, name: &str) -> bool {
         self.given(name).is_some()

@@ -23,3 +23,8 @@ pub fn short(id: impl Display) -> String {
     let id = id.to_string();
     id.get(id.len().saturating_sub(6)..).unwrap_or(&id).into()
 }
+
+/// Whether two values read the same, as a form's field and the value that it stands for do.
+pub fn same(one: impl ToString, other: impl ToString) -> bool {
+    one.to_string() == other.to_string()
+}

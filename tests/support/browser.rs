@@ -92,7 +92,9 @@ impl Reply {
     #[track_caller]
     pub fn taken(&self) -> &Self {
         assert!(self.status < 400, "{}: {}", self.status, self.alert());
-        assert!(!self.header("location").ends_with("/sign-in") || self.header("set-cookie") != "");
+        assert!(
+            !self.header("location").ends_with("/sign-in") || !self.header("set-cookie").is_empty()
+        );
         self
     }
 
