@@ -215,14 +215,14 @@ fn a_world_has_room_for_so_many_links_seats_and_players() {
 }
 
 #[test]
-fn the_join_page_is_text_for_agents_and_html_for_browsers() {
+fn the_join_page_is_text_for_agents_and_the_consoles_for_browsers() {
     let gateway = Gateway::new();
     for prefix in ["", "/t/acme"] {
         let page = gateway.client(&format!("{prefix}/join"));
-        for (accept, kind) in [("*/*", "text/plain"), ("text/html,*/*;q=0.8", "text/html")] {
-            let reply = page.with("accept", accept).get("");
-            assert!(reply.is_ok() && reply.header("content-type").starts_with(kind));
-            assert!(reply.text.contains(&format!("{}{prefix}/api/v2/join", gateway.server.base)));
-        }
+        let plain = page.with("accept", "*/*").get("");
+        assert!(plain.is_ok() && plain.header("content-type").starts_with("text/plain"));
+        assert!(plain.text.contains(&format!("{}{prefix}/api/v2/join", gateway.server.base)));
+        let opened = page.with("accept", "text/html,*/*;q=0.8").get("");
+        assert_eq!(opened.header("location"), format!("{prefix}/console/join"));
     }
 }

@@ -139,7 +139,7 @@ fn a_condition_whose_loops_would_fill_the_memory_is_not_loaded() {
 #[test]
 fn cases_pass_or_fail_however_the_files_were_saved() {
     let home = Home::new();
-    assert_eq!(each(&home.run("policy test"), "file").len(), 3);
+    assert_eq!(each(&home.run("policy test"), "file").len(), 4);
     let case = |expect| {
         format!(
             "[[case]]\ntool = 'dnd_dice_roll'\nrole = 'player'\nargs = {{ expression = '1d100' }}\nexpect = '{expect}'\n"

@@ -95,6 +95,6 @@ fn a_bad_line_is_answered_and_the_next_is_served() {
         json!([replies.len(), replies[1]["error"]["code"], replies[2]["result"]["isError"]]),
         json!([3, -32700, false])
     );
-    home.fails("stdio account", "under /api/v2 alone");
+    home.fails("stdio account", "not served over MCP");
     home.fails("stdio dnd --tenant nobody", "no tenant `nobody`");
 }

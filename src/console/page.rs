@@ -45,7 +45,10 @@ pub fn page<P: Page>() -> MethodRouter<Arc<Gateway>> {
         match arrive(gateway, &path, &parts, P::IS_OPEN).await {
             Ok(visit) if parts.method == Method::POST => take_form::<P>(visit, body).await,
             Ok(visit) => show::<P>(visit).await,
-            Err(response) => *response,
+            Err(response) => {
+                request::discard(body);
+                *response
+            }
         }
     };
     get(serve).post(serve)

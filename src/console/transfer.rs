@@ -52,17 +52,19 @@ struct Named {
 
 pub fn import() -> MethodRouter<Arc<Gateway>> {
     any(async |State(gateway), path, request: Request| {
-        let (parts, body) = request.into_parts();
-        match arrive(gateway, &path, &parts, false).await {
+        let (parts, mut body) = request.into_parts();
+        let response = match arrive(gateway, &path, &parts, false).await {
             Ok(visit) if parts.method == Method::POST => {
-                match receive(&visit, &parts, body).await {
+                match receive(&visit, &parts, &mut body).await {
                     Ok(response) => response,
                     Err(refusal) => show::<Home>(visit.refused(refusal)).await,
                 }
             }
             Ok(visit) => visit.go(""),
             Err(response) => *response,
-        }
+        };
+        request::discard(body);
+        response
     })
 }
 
@@ -73,11 +75,10 @@ fn take_turn(visit: &Visit) -> Result<(Uuid, Turn, TempDir), Refusal> {
     Ok((account, turn, folder.map_err(Refusal::internal)?))
 }
 
-async fn receive(visit: &Visit, parts: &Parts, body: Body) -> Answered {
+async fn receive(visit: &Visit, parts: &Parts, body: &mut Body) -> Answered {
     let header = |name| parts.headers.get(name).and_then(|value| value.to_str().ok());
     let length = header(header::CONTENT_LENGTH).and_then(|length| length.parse().ok());
     let Some(length) = length.filter(|length| *length <= LARGEST_MIB << 20) else {
-        request::discard(body);
         return Err(Kind::TooLarge.because(format!(
             "The console takes a file of up to {LARGEST_MIB} MiB. The operator can import a larger \
              one with `loregate world import`."
@@ -109,7 +110,7 @@ fn broken(why: multer::Error) -> Refusal {
 }
 
 /// The form's token comes before its file.
-async fn save(visit: &Visit, mut form: Multipart<'static>, folder: &Path) -> Result<(), Refusal> {
+async fn save(visit: &Visit, mut form: Multipart<'_>, folder: &Path) -> Result<(), Refusal> {
     let incomplete = || Kind::Invalid.because("Choose a file to import.");
     let token = form.next_field().await.map_err(broken)?.ok_or_else(incomplete)?;
     visit.check_token(&token.text().await.map_err(broken)?)?;

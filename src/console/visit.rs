@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     gate::{Arrival, Data, Door, builtin::Tool},
-    identity::{Presented, Tenant, accounts},
+    identity::{Presented, Tenant, accounts, keys},
     refusal::{Kind, Refusal},
     server::{
         Gateway,
@@ -86,14 +86,13 @@ impl Visit {
 
     /// Finds who is signed in. A session that has ended in any way is as good as none.
     pub async fn recognise(&mut self) -> Result<(), Refusal> {
-        use Kind::{Expired, Forbidden, KeyRevoked, Unauthenticated};
+        let has_ended = |refusal: &Refusal| {
+            matches!(refusal.kind(), Kind::Unauthenticated | Kind::KeyRevoked | Kind::Expired)
+                || refusal.rule() == Some(keys::SUSPENDED)
+        };
         if self.cookie.is_some() {
             match self.ask(Service::Account, "get_session", json!({})).await {
-                Err(no)
-                    if matches!(no.kind(), Unauthenticated | KeyRevoked | Expired | Forbidden) =>
-                {
-                    self.cookie = None;
-                }
+                Err(refusal) if has_ended(&refusal) => self.cookie = None,
                 session => self.session = Some(session?),
             }
         }

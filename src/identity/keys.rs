@@ -19,6 +19,8 @@ use crate::{
 pub const SERVICE_PREFIX: &str = "lg_";
 pub const TOKEN_PREFIX: &str = "ow_a_";
 pub const LINK_PREFIX: &str = "lgl_";
+/// The guard that refuses a suspended key.
+pub const SUSPENDED: &str = "suspended key";
 /// A key that causes this many PIN locks is suspended.
 const LOCKS_TO_SUSPEND: i64 = 3;
 

@@ -218,7 +218,7 @@ impl Verifier {
         if key.suspended {
             let message =
                 "This key is suspended after repeated PIN locks. Its owner can lift that.";
-            return Err(Kind::Forbidden.because(message).by("suspended key"));
+            return Err(Kind::Forbidden.because(message).by(keys::SUSPENDED));
         }
         let need = match (need, key.grant.member) {
             (Need::Propose, Some(_)) => Need::Read,

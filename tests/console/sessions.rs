@@ -192,8 +192,6 @@ fn a_join_link_makes_an_account_a_member_or_a_player() {
         owner.send(&world.path("/members"), "invite", &terms).secrets().remove(0)
     };
     let (stranger, link) = (Browser::stranger(&gateway, ""), invite("person", "guest"));
-    let opened = gateway.client("/join").with("accept", "text/html").get("");
-    assert_eq!(opened.header("location"), "/console/join");
     assert!(
         stranger.send("/join", "preview", &[("code", &link)]).taken().text.contains("as a guest")
     );
