@@ -151,7 +151,7 @@ fn cases_pass_or_fail_however_the_files_were_saved() {
     for saved in [windows, utf16] as [fn(&str) -> Vec<u8>; 2] {
         home.write(DND, saved(SMALL_DICE));
         home.write("policies/default/dnd.test.toml", saved(&case("deny")));
-        assert_eq!(home.run("policy test")[3]["cases"], 1);
+        assert_eq!(home.run("policy test")[4]["cases"], 1);
         home.write("policies/default/dnd.test.toml", saved(&case("allow")));
         home.fails(
             "policy test",

@@ -30,7 +30,7 @@ pub const ALL: &[&[(&str, SetUp)]] = &[
 ];
 
 /// The limits are counted as ever, and set too high to be met.
-pub const LIMITS: &str = "[limits]\nrequests_per_minute = 50_000_000\n";
+pub const LIMITS: &str = "[limits]\nimport_bytes = 1000000000\nrequests_per_minute = 50_000_000\n";
 
 fn baseline(upstream: &Nginx, path: &str) -> Path {
     let proxy = nginx::proxy(upstream);

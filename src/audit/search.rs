@@ -104,10 +104,6 @@ impl Recalled {
 }
 
 impl Search {
-    pub fn ever(terms: Vec<Term>) -> Self {
-        Self { terms, during: Time(i64::MIN)..Time(i64::MAX), before: None, with_pages: false }
-    }
-
     /// Up to `most` of the records that match, and that `keep` takes.
     pub fn run(
         &self,

@@ -1,21 +1,23 @@
 //! `console`.
 
-use anyhow::ensure;
+use anyhow::{Context as _, ensure};
 use serde_json::json;
 
 use super::{Context, output};
 use crate::{
     clock::{SignedDuration, Time},
     gate::Arrival,
-    identity::{accounts, sessions},
+    identity::{
+        accounts::{self, Account},
+        sessions,
+    },
     server::{Change, Config, http::sign_in_url, replicas},
 };
 
 #[derive(clap::Args)]
 pub struct Link {
-    /// Its name or id
-    #[arg(default_value = "owner")]
-    account: String,
+    /// Its name or id [default: the tenant's first operator]
+    account: Option<String>,
     /// Where people reach the gateway, such as https://lore.example [default: where it listens]
     #[arg(long, value_name = "URL")]
     origin: Option<http::Uri>,
@@ -49,12 +51,21 @@ impl Link {
             let origin = origin.unwrap_or_else(|| server.origin(server.listen));
             let site =
                 Arrival::local(tenant.clone(), <_>::default()).site(origin.trim_end_matches('/'));
-            let id = accounts::find(db, tenant, &account)?.id;
+            let Account { id, name, .. } = match &account {
+                Some(named) => accounts::find(db, tenant, named)?,
+                None => accounts::first_operator(db, tenant)?.context(
+                    "the tenant has no operator. Name an account, or see `loregate account operator`",
+                )?,
+            };
             let code = sessions::mint_link(db, ring, tenant, id, valid_for)?;
             change.concerns(id);
-            Ok(sign_in_url(&site, &code))
+            Ok((name, sign_in_url(&site, &code)))
         };
-        let link = home.change(&tenant, "console link", mint).await?;
-        if out.json { out.show(json!({ "link": link })) } else { output::line(link) }
+        let (name, link) = home.change(&tenant, "console link", mint).await?;
+        if out.json {
+            return out.show(json!({ "account": name, "link": link }));
+        }
+        output::note(format_args!("This link signs in as `{name}`, once, within {valid_for:#}."));
+        output::line(link)
     }
 }

@@ -17,6 +17,15 @@ impl Form {
         self.given(name).unwrap_or_default()
     }
 
+    /// Whether it has such a field, even an empty one.
+    pub fn has(&self, name: &str) -> bool {
+        self.values(name).next().is_some()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &(String, String)> {
+        self.0.iter()
+    }
+
     pub fn is_blank(&self) -> bool {
         self.0.iter().all(|(_, value)| value.trim().is_empty())
     }

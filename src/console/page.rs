@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     gate::dialect::RestError,
+    identity::pins,
     refusal::{Kind, Refusal},
     server::{Gateway, http::request},
 };
@@ -83,6 +84,9 @@ async fn take_form<P: Page>(mut visit: Visit, body: Body) -> Response {
     };
     match taken.await {
         Ok(response) => response,
+        Err(why) if why.param() == Some(pins::HEADER) && !visit.sent.has("pin") => {
+            html(status(&why), &Confirm { visit, why })
+        }
         Err(refusal) => show::<P>(visit.refused(refusal)).await,
     }
 }
@@ -125,6 +129,14 @@ impl Page for Missing {
     async fn load(_: Visit) -> Result<Self, Refusal> {
         Err(nothing_here())
     }
+}
+
+/// Asks for the PIN, and sends a form that had no field for it again.
+#[derive(Template)]
+#[template(path = "console/confirm.html")]
+struct Confirm {
+    visit: Visit,
+    why: Refusal,
 }
 
 /// What a form has made, and is shown this once.

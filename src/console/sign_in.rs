@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::response::Response;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
 use super::{
@@ -63,5 +63,9 @@ pub async fn begin_session(visit: &Visit, secret: &str, response: Response) -> A
     };
     let signed_in = visit.act_as(presented, Service::Account, "sign_in", json!({})).await;
     let SignedIn { session } = signed_in.map_err(reworded)?;
+    if visit.session.is_some() {
+        // The browser is about to lose the old cookie, and could never sign it out.
+        visit.act::<IgnoredAny>(Service::Account, "sign_out", json!({})).await.ok();
+    }
     Ok(visit.jar.write(Slot::Session, Some(&session), response))
 }

@@ -3,18 +3,25 @@
 use std::{path::Path, sync::Arc};
 
 use axum::{
-    body::Body,
+    BoxError,
+    body::{Body, Bytes, HttpBody},
     extract::{Request, State},
     response::{IntoResponse, Response},
     routing::{MethodRouter, any},
 };
+use futures_util::{Stream, TryStreamExt, stream};
 use http::{Method, header, request::Parts};
 use http_body_util::BodyExt;
-use multer::Multipart;
+use multer::{Constraints, Multipart, SizeLimit};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 use tempfile::TempDir;
-use tokio::{fs::File, io::AsyncWriteExt};
+use tokio::{
+    fs::File,
+    io::AsyncWriteExt,
+    sync::Mutex,
+    time::{Instant, timeout_at},
+};
 use tokio_util::io::ReaderStream;
 use uuid::Uuid;
 
@@ -22,8 +29,10 @@ use super::{
     home::Home,
     page::{Answered, Reveal, arrive, show},
     visit::{Service, Visit, nothing_here},
+    words,
 };
 use crate::{
+    gate::Limits,
     refusal::{Kind, Refusal},
     server::{
         Gateway,
@@ -37,12 +46,14 @@ use crate::{
 };
 
 const FILE: &str = "world-export.json";
-const LARGEST_MIB: u64 = 256;
 const TOKEN_BYTES: u64 = 1024;
 
-/// Each holds a file on disk, and an import the whole world in memory.
-static TRANSFERS: Turns =
-    Turns::new("imports and exports", Shares { account: 1, tenant: 2, gateway: 4 });
+/// Each holds a file on disk.
+const SHARES: Shares = Shares { account: 1, tenant: 4, gateway: 16 };
+static IMPORTS: Turns = Turns::new("imports", SHARES);
+static EXPORTS: Turns = Turns::new("exports", SHARES);
+/// A world that is being stored is in memory whole, at many times its file's size.
+static STORING: Mutex<()> = Mutex::const_new(());
 
 #[derive(Deserialize)]
 struct Named {
@@ -68,44 +79,57 @@ pub fn import() -> MethodRouter<Arc<Gateway>> {
     })
 }
 
-fn take_turn(visit: &Visit) -> Result<(Uuid, Turn, TempDir), Refusal> {
+fn take_turn(visit: &Visit, turns: &'static Turns) -> Result<(Uuid, Turn, TempDir), Refusal> {
     let account = visit.session.as_ref().ok_or_else(nothing_here)?.account.id;
-    let turn = TRANSFERS.take(visit.tenant(), account, Uuid::new_v4())?;
+    let turn = turns.take(visit.tenant(), account, Uuid::new_v4())?;
     let folder = tempfile::tempdir_in(visit.gateway.home.path.join("data"));
     Ok((account, turn, folder.map_err(Refusal::internal)?))
 }
 
 async fn receive(visit: &Visit, parts: &Parts, body: &mut Body) -> Answered {
-    let header = |name| parts.headers.get(name).and_then(|value| value.to_str().ok());
-    let length = header(header::CONTENT_LENGTH).and_then(|length| length.parse().ok());
-    let Some(length) = length.filter(|length| *length <= LARGEST_MIB << 20) else {
+    let (rates, header) = (visit.gateway.gate.rates(), parts.headers.get(header::CONTENT_TYPE));
+    let most = rates.limits.import_bytes();
+    if body.size_hint().upper().is_none_or(|length| length > most) {
         return Err(Kind::TooLarge.because(format!(
-            "The console takes a file of up to {LARGEST_MIB} MiB. The operator can import a larger \
-             one with `loregate world import`."
+            "The console takes a file of up to {} bytes (`import_bytes`). The operator can \
+             import a larger one with `loregate world import`.",
+            words::number(most)
         )));
-    };
-    let boundary = multer::parse_boundary(header(header::CONTENT_TYPE).unwrap_or_default());
-    let sizes = multer::SizeLimit::new().for_field("token", TOKEN_BYTES);
-    let constraints =
-        multer::Constraints::new().allowed_fields(vec!["token", "file"]).size_limit(sizes);
-    // The turn comes first, since the parser may hold all that it is sent.
-    let (account, turn, folder) = take_turn(visit)?;
+    }
+    visit.ask::<IgnoredAny>(Service::Account, "begin_import", json!({})).await?;
+    let (account, turn, folder) = take_turn(visit, &IMPORTS)?;
+    let boundary =
+        multer::parse_boundary(header.and_then(|it| it.to_str().ok()).unwrap_or_default());
+    let sizes = SizeLimit::new().for_field("token", TOKEN_BYTES);
+    let fields = Constraints::new().allowed_fields(vec!["token", "file"]).size_limit(sizes);
     let form = Multipart::with_constraints(
-        body.into_data_stream(),
+        steadily(body, &rates.limits),
         boundary.map_err(broken)?,
-        constraints,
+        fields,
     );
-    let saving = save(visit, form, folder.path());
-    let saved =
-        tokio::time::timeout(request::patience(length, &visit.gateway.gate.rates().limits), saving);
-    saved.await.map_err(|_| Kind::TimedOut.because("The file came too slowly."))??;
+    save(visit, form, folder.path()).await?;
     // A person who leaves now must not leave half a world behind.
-    tokio::spawn(visit.tenant().lane().run(bring_in(visit.clone(), account, folder, turn)))
-        .await
-        .map_err(Refusal::internal)?
+    let storing = visit.tenant().lane().run(bring_in(visit.clone(), account, folder, turn));
+    tokio::spawn(storing).await.map_err(Refusal::internal)?
+}
+
+/// Fails as soon as the sender stalls or falls behind, so that it cannot sit on its turn.
+fn steadily(body: &mut Body, limits: &Limits) -> impl Stream<Item = Result<Bytes, BoxError>> {
+    let start = Instant::now();
+    stream::try_unfold((body.into_data_stream(), 0), move |(mut rest, received)| async move {
+        let deadline = (start + request::patience(received, limits))
+            .min(Instant::now() + limits.read_timeout());
+        let next = timeout_at(deadline, rest.try_next()).await;
+        let chunk = next.map_err(|_| "the file came too slowly")??;
+        Ok(chunk.map(|chunk| {
+            let received = received + chunk.len() as u64;
+            (chunk, (rest, received))
+        }))
+    })
 }
 
 fn broken(why: multer::Error) -> Refusal {
+    let why = if let multer::Error::StreamReadFailed(cause) = why { cause } else { why.into() };
     Kind::Invalid.because(format!("The upload failed: {why}."))
 }
 
@@ -114,7 +138,6 @@ async fn save(visit: &Visit, mut form: Multipart<'_>, folder: &Path) -> Result<(
     let incomplete = || Kind::Invalid.because("Choose a file to import.");
     let token = form.next_field().await.map_err(broken)?.ok_or_else(incomplete)?;
     visit.check_token(&token.text().await.map_err(broken)?)?;
-    visit.act::<IgnoredAny>(Service::Account, "begin_import", json!({})).await?;
     let mut field = form.next_field().await.map_err(broken)?.ok_or_else(incomplete)?;
     let mut file = File::create(folder.join(FILE)).await.map_err(Refusal::internal)?;
     while let Some(chunk) = field.chunk().await.map_err(broken)? {
@@ -124,6 +147,7 @@ async fn save(visit: &Visit, mut form: Multipart<'_>, folder: &Path) -> Result<(
 }
 
 async fn bring_in(visit: Visit, account: Uuid, folder: TempDir, _turn: Turn) -> Answered {
+    let _alone = STORING.lock().await;
     let read = move || {
         let path = folder.path().join(FILE);
         Parcel::read(&path, &mut |_, _, _| ()).map_err(|why| {
@@ -132,6 +156,7 @@ async fn bring_in(visit: Visit, account: Uuid, folder: TempDir, _turn: Turn) -> 
         })
     };
     let mut parcel = tokio::task::spawn_blocking(read).await.map_err(Refusal::internal)??;
+    parcel.keep_private();
     let (store, tenant) = (&visit.gateway.home.store, visit.tenant().clone());
     let begin = move |db: &mut Db| {
         transfer::begin(db, &tenant, account, &mut parcel).map(|it| (it, parcel))
@@ -147,7 +172,7 @@ async fn bring_in(visit: Visit, account: Uuid, folder: TempDir, _turn: Turn) -> 
         store.write(move |db| transfer::undo(db, world)).await.ok();
     }
     let Named { id, name } = opened?;
-    let summary = format!("Elements: {}. It has no key yet.", super::words::number(count));
+    let summary = format!("Elements: {}. It has no key yet.", words::number(count));
     Ok(visit.reveal(Reveal {
         title: format!("{name} is imported"),
         lead: [summary].into_iter().chain(notes).collect(),
@@ -159,7 +184,7 @@ async fn bring_in(visit: Visit, account: Uuid, folder: TempDir, _turn: Turn) -> 
 pub async fn export(visit: &Visit, world: Uuid) -> Result<Response, Refusal> {
     let Named { id, name } =
         visit.act(Service::Account, "export_world", json!({ "world_id": world })).await?;
-    let ((_, turn, folder), tenant) = (take_turn(visit)?, visit.tenant().clone());
+    let ((_, turn, folder), tenant) = (take_turn(visit, &EXPORTS)?, visit.tenant().clone());
     let write = move |db: &mut Db| {
         let (world, path) = (registry::find(db, &tenant, id)?, folder.path().join(FILE));
         transfer::export(db, &world, Layout::File, &path, &mut |_, _, _| ())

@@ -217,10 +217,6 @@ impl Visit {
         self.session.as_ref().is_some_and(|session| session.account.has_pin)
     }
 
-    pub fn is_fresh(&self) -> bool {
-        self.session.as_ref().is_some_and(|session| session.is_fresh)
-    }
-
     /// Whether the form that was refused is the one that does `action`.
     pub fn tried(&self, action: &str) -> bool {
         self.sent.text("do") == action

@@ -24,6 +24,7 @@ pub struct Limits {
     anonymous_requests_per_minute: Option<Count>,
     nonces_per_host: Option<Count>,
     body_bytes: Count,
+    import_bytes: Count,
     batch_length: Count,
     connections: Count,
     read_timeout_seconds: Count,
@@ -58,6 +59,7 @@ impl Default for Limits {
             anonymous_requests_per_minute: None,
             nonces_per_host: None,
             body_bytes: count(2_621_440),
+            import_bytes: count(32 << 20),
             batch_length: count(32),
             connections: count(1000),
             read_timeout_seconds: count(15),
@@ -98,6 +100,10 @@ impl Limits {
 
     pub fn body_bytes(&self) -> usize {
         self.body_bytes.get() as usize
+    }
+
+    pub fn import_bytes(&self) -> u64 {
+        self.import_bytes.get().into()
     }
 
     pub fn too_large(&self) -> Refusal {

@@ -119,6 +119,13 @@ pub fn by_id(db: &mut Db, tenant: &Tenant, id: Uuid) -> Result<Option<Account>, 
     db.row(&format!("{SELECT} WHERE tenant = ?1 AND id = ?2"), &[tenant, &id])
 }
 
+pub fn first_operator(db: &mut Db, tenant: &Tenant) -> Result<Option<Account>, StoreError> {
+    db.row(
+        &format!("{SELECT} WHERE tenant = ?1 AND is_operator = 1 ORDER BY id LIMIT 1"),
+        &[tenant],
+    )
+}
+
 /// The first `most` from the name `from` on.
 pub fn page(
     db: &mut Db,

@@ -300,13 +300,16 @@ pub(super) fn blame_for_lock(db: &mut Db, key: Uuid) -> Result<(), StoreError> {
     db.change_rights()
 }
 
-/// Forgives the locks that a holder's keys caused. Returns the keys that were suspended.
+/// Forgives the locks that a holder's keys caused, but not its sessions'. Returns the keys that
+/// were suspended.
 pub(super) fn reinstate(db: &mut Db, holder: Uuid) -> Result<Vec<Uuid>, StoreError> {
     let suspended = db.rows(
-        "SELECT id FROM keys WHERE holder = ?1 AND locks_caused >= ?2 AND revoked_at IS NULL",
-        &[&holder, &LOCKS_TO_SUSPEND],
+        "SELECT id FROM keys
+         WHERE holder = ?1 AND kind <> ?2 AND locks_caused >= ?3 AND revoked_at IS NULL",
+        &[&holder, &KeyKind::Session, &LOCKS_TO_SUSPEND],
     )?;
-    db.execute("UPDATE keys SET locks_caused = 0 WHERE holder = ?1", &[&holder])?;
+    let sql = "UPDATE keys SET locks_caused = 0 WHERE holder = ?1 AND kind <> ?2";
+    db.execute(sql, &[&holder, &KeyKind::Session])?;
     db.change_rights()?;
     Ok(suspended)
 }

@@ -45,16 +45,22 @@ pub fn begin(
     if proof.grant.kind == KeyKind::Link {
         keys::revoke(db, proof)?;
     }
-    let older = live(db, account)?.into_iter().rev().skip(MOST_SESSIONS - 1);
+    let older = live(db, account, KeyKind::Session)?.into_iter().rev().skip(MOST_SESSIONS - 1);
     Vec::from_iter(older).iter().try_for_each(|session| keys::revoke(db, session))?;
     mint(db, ring, tenant, &grant(KeyKind::Session, account), LIFE, Some(proof.id))
 }
 
+/// Ends the account's sessions, and the links that would begin more.
+pub fn end_all(db: &mut Db, account: Uuid) -> Result<(), StoreError> {
+    let all = [live(db, account, KeyKind::Session)?, live(db, account, KeyKind::Link)?];
+    all.iter().flatten().try_for_each(|key| keys::revoke(db, key))
+}
+
 /// Oldest first.
-pub fn live(db: &mut Db, account: Uuid) -> Result<Vec<Key>, StoreError> {
-    let mut sessions = keys::held_by(db, account, KeyKind::Session)?;
-    sessions.retain(|session| !session.revoked);
-    Ok(sessions)
+fn live(db: &mut Db, account: Uuid, kind: KeyKind) -> Result<Vec<Key>, StoreError> {
+    let mut all = keys::held_by(db, account, kind)?;
+    all.retain(|key| !key.revoked);
+    Ok(all)
 }
 
 fn grant(kind: KeyKind, account: Uuid) -> Grant {
@@ -103,7 +109,7 @@ pub fn require_pin(caller: &Caller, presented: &Presented) -> Result<(), Refusal
     }
 }
 
-/// For what would let whoever finds a browser open stay in, or get round the PIN.
+/// For what would give whoever finds a browser open lasting access, or a way round the PIN.
 pub fn require_presence(caller: &Caller, presented: &Presented, now: Time) -> Result<(), Refusal> {
     let is_stale = caller.session().is_some_and(|session| !is_fresh(session, now));
     match is_stale && presented.pin.is_none() {

@@ -57,8 +57,6 @@ fn a_host_is_added_narrowed_rotated_and_removed() {
     assert!(is_taken(&first, DM) && is_taken(&second, DM));
     let third = host_of(rotate("0"));
     assert_eq!([&first, &second, &third].map(|host| is_taken(host, DM)), [false, false, true]);
-    let_an_hour_pass(&gateway);
-    rotate("0").alerts(409, "Enter your PIN");
     browser.send(page, "remove", &[("id", &id)]).taken();
     assert!(!is_taken(&third, DM));
     let record = gateway.record(|record| record["operation"] == "remove_host");

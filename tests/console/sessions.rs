@@ -22,6 +22,10 @@ fn the_first_start_prints_a_link_that_signs_the_operator_in_once() {
         browser.page("").contains("My World")
             && browser.page("/operator/hosts").contains("sagasmith")
     );
+    // The command goes by who the operator is, and not by a name that anyone can take.
+    browser.send("/account", "rename", &[("name", "Ada")]).taken();
+    gateway.home.run("account create owner");
+    assert_eq!(gateway.home.get("console", "account"), "Ada");
     assert!(
         !gateway.server.log().contains(code) && !gateway.server.log().contains(&browser.secret)
     );
@@ -53,6 +57,7 @@ fn links_and_sessions_run_out_and_open_nothing_but_the_console() {
     home.sql("UPDATE keys SET expires_at = 1 WHERE expires_at IS NOT NULL");
     sign_in(&stranger, code).alerts(401, "has expired");
     assert!(!browser.is_signed_in());
+    home.fails("console", "no operator");
     home.fails("console nobody", "no account `nobody`");
     home.fails(&format!("console {} --valid-for 200h", world.account_id), "168h");
     home.fails(&format!("console {} --origin lore.example", world.account_id), "a scheme");
@@ -75,8 +80,13 @@ fn a_session_ends_with_its_sign_out_its_token_or_its_account() {
     assert_eq!(state(), [false, true, true, true]);
     world.account.delete(&format!("/tokens/{}", text(&token["id"]))).ok();
     assert_eq!(state(), [false, true, true, false]);
-    second.send("/account", "sign-out", &[("everywhere", "on")]).taken();
+    let link = || gateway.home.get(&format!("console {}", world.account_id), "link");
+    let renewed = second.signed_in_by(&sign_in(&second, &link()));
+    assert_eq!(state(), [false, false, true, false]);
+    let unused = link();
+    renewed.send("/account", "sign-out", &[("everywhere", "on")]).taken();
     assert_eq!(state(), [false; 4]);
+    sign_in(&stranger, &unused).alerts(401, "has been used");
 
     gateway.home.run("account create brief");
     let brief = Browser::of(&gateway, "brief");
@@ -161,13 +171,45 @@ fn whatever_can_write_is_made_only_with_the_pin() {
 #[test]
 fn a_browser_left_open_cannot_get_round_the_pin() {
     let (gateway, world, browser) = owner();
+    let seat = world.seat("guest");
+    gateway.home.run(&format!("account operator {}", world.account_id));
     let_an_hour_pass(&gateway);
-    for action in ["set-pin", "unlock", "mint"] {
-        browser.send("/account", action, &[("new_pin", "1111")]).alerts(409, "Enter your PIN");
+    let token = text(&world.account.get("/tokens").ok()["data"][0]["id"]);
+    let (keys, members, settings) =
+        (world.path("/keys"), world.path("/members"), world.path("/settings"));
+    let host = text(&gateway.home.run("host list")[0]["id"]);
+    let forms: [(&str, &str, Fields); 17] = [
+        ("/account", "set-pin", &[("new_pin", "1111")]),
+        ("/account", "unlock", &[]),
+        ("/account", "mint", &[]),
+        ("/account", "revoke", &[("id", &token)]),
+        (&keys, "mint", &[("access", "read-all")]),
+        (&members, "set-role", &[("id", &seat.id), ("new_role", "co_builder")]),
+        (&members, "remove", &[("id", &seat.id)]),
+        (&settings, "switch", &[("switch", "public_read"), ("on", "on")]),
+        (&settings, "export", &[]),
+        (&settings, "delete", &[("confirm", "Tidewater")]),
+        ("/operator/hosts", "add", &[("name", "mine")]),
+        ("/operator/hosts", "rotate", &[("id", &host), ("overlap", "0")]),
+        ("/operator/hosts", "set", &[("id", &host)]),
+        ("/operator/hosts", "remove", &[("id", &host)]),
+        ("/operator/keys", "create", &[("service", "dnd"), ("principal", DM)]),
+        ("/operator/accounts", "link", &[("id", &world.account_id), ("principal", DM)]),
+        ("/operator/upstreams", "approve", &[("upstream", "notes")]),
+    ];
+    for (page, action, fields) in forms {
+        browser.send(page, action, fields).alerts(409, "Enter your PIN");
     }
-    browser
-        .send(&world.path("/settings"), "delete", &[("confirm", "Tidewater")])
-        .alerts(409, "Enter your PIN");
+    // The page that asks for the PIN holds the form that was sent.
+    let asked = browser.send(&settings, "switch", &[("switch", "public_read"), ("on", "on")]).text;
+    let held = between(&asked, "class=\"card\"", "</form>").split("type=\"hidden\" name=").skip(1);
+    let held = held.map(|field| (between(field, "\"", "\""), between(field, "value=\"", "\"")));
+    let again = form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(held)
+        .append_pair("pin", PIN)
+        .finish();
+    browser.client.send("POST", &settings, again).taken();
+    assert_eq!(world.account.get("/worlds").ok()["data"][0]["public_read"], true);
     browser.send("/account", "set-pin", &[("pin", PIN), ("new_pin", "1111")]).taken();
     world.owner.pin("1111").poke().ok();
 
@@ -178,7 +220,9 @@ fn a_browser_left_open_cannot_get_round_the_pin() {
 
     let again = Browser::of(&gateway, &world.account_id);
     assert!(again.page("/account").contains("Your PIN is locked"));
+    gateway.home.sql("UPDATE keys SET locks_caused = 3 WHERE locks_caused > 0");
     again.send("/account", "unlock", &[]).taken();
+    assert!(!browser.is_signed_in());
     world.owner.pin("1111").poke().ok();
     again.send("/account", "set-pin", &[("new_pin", "2222")]).taken();
     world.owner.pin("2222").poke().ok();

@@ -144,8 +144,26 @@ fn a_record_shows_the_chain_and_the_consoles_own_reads_are_kept_apart() {
     estate
         .gateway
         .record(|record| record["operation"] == "get_record" && record["for_page"] == true);
-    let reads = |more: &str| {
-        found(&browser, format!("?operation=get_record&requester=Ada&outcome=allowed{more}")).len()
-    };
+    let reads =
+        |more: &str| found(&browser, format!("?operation=get_record&outcome=allowed{more}")).len();
     assert_eq!([reads(""), reads("&pages=on")], [0, 1]);
+}
+
+#[test]
+fn a_requester_is_taken_as_it_is_written_though_an_account_has_that_name() {
+    let gateway = Gateway::new();
+    let browser = operator(&gateway);
+    let account = gateway.home.get("account create con", "id");
+    gateway
+        .client("/dnd/mcp")
+        .key(&gateway.service_key("dnd", "con"))
+        .call("campaign_query", json!({}))
+        .ok();
+    let record = gateway.record(|record| record["requester"] == "con");
+    assert_eq!(found(&browser, "?requester=con".into()), [record["seq"].as_i64().unwrap()]);
+    assert!(
+        browser
+            .page("/operator/audit?requester=con")
+            .contains(&format!("requester=account%3A{account}"))
+    );
 }

@@ -1,5 +1,10 @@
 //! What an owner does with a world.
 
+use std::{
+    io::{BufRead, BufReader, Write},
+    net::TcpStream,
+};
+
 use super::*;
 
 fn names(html: &str) -> Vec<String> {
@@ -157,7 +162,7 @@ fn agents_writes_and_calls_are_shown_to_those_who_answer_for_them() {
     assert_eq!(names(&own), ["By the seat"]);
     assert_eq!([&all, &own].map(|html| html.matches("create_element").count()), [4, 2]);
     assert!(
-        all.contains("wrong PIN") && own.contains("wrong PIN") && own.contains("Sponsor: <bdi>You")
+        all.contains("wrong PIN") && own.contains("wrong PIN") && own.contains("Sponsor: <bdi>you")
     );
 }
 
@@ -165,6 +170,7 @@ fn agents_writes_and_calls_are_shown_to_those_who_answer_for_them() {
 fn a_world_goes_out_and_comes_back_whole() {
     let Estate { gateway, world, element, .. } = &Estate::new("");
     let owner = Browser::of(gateway, &world.account_id);
+    world.account.patch(&world.path(""), json!({ "public_read": true })).ok();
     let file = owner.send(&world.path("/settings"), "export", &[]);
     assert_eq!(
         file.header("content-disposition"),
@@ -191,6 +197,7 @@ fn a_world_goes_out_and_comes_back_whole() {
     let as_saved = format!("\u{feff}{}", file.text.replace('\n', "\r\n"));
     assert!(other.import(as_saved.as_bytes()).taken().text.contains("Tidewater is imported"));
     let again = other.send(&world.path("/settings"), "export", &[]);
+    assert_eq!([&file, &again].map(|it| it.json["world"]["public_read"] == true), [true, false]);
     assert_eq!(again.json["elements"], file.json["elements"]);
     assert!(
         other
@@ -247,4 +254,42 @@ fn switches_roles_and_links_take_effect() {
         .alerts(404, "does not work");
     keeper.send(&members, "leave", &[]).taken();
     person.mcp.peek().refused("No valid API-Key");
+}
+
+#[test]
+fn an_import_that_is_too_large_or_stalls_is_refused_and_holds_nobody_up() {
+    let gateway = Gateway::with("[limits]\nimport_bytes = 5000000\nread_timeout_seconds = 2", &[]);
+    let world = World::new(&gateway);
+    let browser = Browser::of(&gateway, &world.account_id);
+    browser.import(&vec![b' '; 5_000_000]).alerts(413, "`import_bytes`");
+
+    let mut stalled = TcpStream::connect(gateway.server.address()).unwrap();
+    let head = format!(
+        "POST /console/import HTTP/1.1\r\nHost: localhost\r\nContent-Length: 4000000\r\n\
+         Cookie: loregate-session-default={}\r\nContent-Type: multipart/form-data; boundary=cut\r\n\r\n",
+        browser.secret
+    );
+    stalled.write_all(head.as_bytes()).unwrap();
+    let file = browser.send(&world.path("/settings"), "export", &[]);
+    let mut answer = BufReader::new(stalled).lines().map(Result::unwrap);
+    assert!(answer.any(|line| line.contains("the file came too slowly")));
+    browser.import(file.taken().text.as_bytes()).taken();
+}
+
+#[test]
+fn a_proposal_hides_no_digit_and_its_maker_cannot_pass_for_the_owner() {
+    let (gateway, world, _) = owner();
+    let keeper = browser_of(&gateway, &world.person(&gateway, "co_builder"));
+    let seat = world.account.post(&world.path("/seats"), json!({ "name": "the owner" }));
+    let law = r#"{"name": "Tithe", "x_n": 12345678901234567890123, "x_s": 1}"#;
+    let id = text(&world.owner.api().send("POST", "/law", law).ok()["id"]);
+    let change =
+        r#"{"fields": {"x_n": 12345678901234567890999, "x_s": "1"}, "evidence": "Counted."}"#;
+    let proposer = world.mcp.api().key(&text(&seat.ok()["key"]));
+    proposer.send("POST", &format!("/law/{id}/proposals"), change).ok();
+    let page = unescaped(&keeper.page(&world.path("/proposals")));
+    for shown in ["890123</del>", "890999</ins>", "<ins>\"1\"</ins>", "From <bdi>agent the owner"] {
+        assert!(page.contains(shown), "{shown}");
+    }
+    assert!(!page.contains("no longer"));
 }

@@ -8,6 +8,7 @@ use crate::{
     audit::{Facet, Found, Outcome, Recalled},
     clock::Time,
     console::{form::Form, page::Page, visit::Visit},
+    policy::Name,
     refusal::Refusal,
     server::operator::trail::{
         CountRecords, Detail, Filter, GetRecord, ListRecords, Names, Records,
@@ -25,6 +26,7 @@ pub struct Audit {
     /// The bar that the list is narrowed to.
     bar: Option<(Time, Time)>,
     found: Found,
+    meant: Option<Name>,
     names: Known,
 }
 
@@ -62,10 +64,10 @@ impl Page for Audit {
             before: query.text("before").parse().ok(),
             with_pages: query.is_on("pages"),
         };
-        let Records { found, names } = visit.look_up(list).await?;
+        let Records { found, names, meant } = visit.look_up(list).await?;
         let hours = visit.look_up(CountRecords { only: charted.clone(), since: start }).await?;
         let chart = Chart::new(period, start, hours);
-        Ok(Self { visit, period, chart, charted, bar, found, names: Known(names) })
+        Ok(Self { visit, period, chart, charted, bar, found, meant, names: Known(names) })
     }
 }
 

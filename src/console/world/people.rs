@@ -84,10 +84,20 @@ impl People {
         }
     }
 
-    /// `None` is the owner.
+    /// For within a sentence. A name that someone chose comes after what they are, so that it
+    /// cannot pass for the owner's. `None` is the owner.
     pub fn name(&self, id: &Option<Uuid>) -> String {
-        let person = self.all.iter().find(|person| person.id == *id);
-        person.map_or_else(|| "Someone".into(), |person| self.called(person))
+        match self.all.iter().find(|person| person.id == *id) {
+            _ if *id == self.me => "you".into(),
+            _ if id.is_none() => "the owner".into(),
+            None => "someone".into(),
+            Some(person) => {
+                let kind =
+                    if person.kind == MemberKind::Person { "member" } else { person.kind.as_ref() };
+                let end_of_id = || format!("…{}", words::short(id.unwrap_or_default()));
+                format!("{kind} {}", person.name.clone().unwrap_or_else(end_of_id))
+            }
+        }
     }
 
     pub fn is_a_seat(&self, id: &Option<Uuid>) -> bool {

@@ -7,7 +7,7 @@ use std::{
 
 use askama::Template;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 use uuid::Uuid;
 
 use super::{
@@ -21,6 +21,7 @@ use crate::{
         page::{Answered, Page, unknown_action},
         visit::{Listed, Service::Worlds, Visit},
     },
+    json::Fields,
     refusal::Refusal,
     services::worlds::{Place, Type, members::Who},
 };
@@ -47,9 +48,9 @@ struct Row {
     element_id: Uuid,
     state: String,
     /// `None` for a proposed element.
-    fields: Option<Map<String, Value>>,
+    fields: Option<Fields>,
     #[serde(default)]
-    base: Map<String, Value>,
+    base: Fields,
     evidence: Option<String>,
     by: Option<String>,
     decline_reason: Option<String>,
@@ -126,7 +127,7 @@ async fn elements(visit: &Visit, rows: &[Row]) -> Result<HashMap<Uuid, Body>, Re
     for (of, ids) in by_type {
         let wanted = json!({ "type": of, "ids": ids.join(",") });
         let Listed::<Body> { data, .. } = visit.ask_here(Worlds, "list_elements", wanted).await?;
-        found.extend(data.into_iter().map(|body| (body.id, body)));
+        found.extend(data.into_iter().map(|body| (body.about.id, body)));
     }
     Ok(found)
 }
@@ -141,15 +142,15 @@ impl Row {
         self.evidence.as_deref().filter(|evidence| *evidence != "seat")
     }
 
-    fn content(&self, field: &str, values: &Map<String, Value>) -> Content {
-        Content::of(self.element_type, field, values.get(field).unwrap_or(&Value::Null))
+    fn content(&self, field: &str, values: &Fields) -> Content {
+        Content::of(self.element_type, field, values)
     }
 
     /// Each field, with what it held and what it would hold.
     fn changes(&self, element: Option<&Body>) -> Vec<(String, Content, Content)> {
         let after = match &self.fields {
             Some(fields) => {
-                fields.keys().map(|field| (field.as_str(), self.content(field, fields))).collect()
+                fields.iter().map(|(field, _)| (field, self.content(field, fields))).collect()
             }
             None => element.map(Body::filled).unwrap_or_default(),
         };
@@ -164,17 +165,17 @@ impl Card {
     fn new(row: Row, element: Option<&Body>, changes: Vec<(String, Sides)>) -> Self {
         let has_moved = |now: &Body| {
             row.base
-                .keys()
-                .any(|field| row.content(field, &row.base) != row.content(field, &now.fields))
+                .iter()
+                .any(|(field, _)| row.content(field, &row.base) != row.content(field, &now.fields))
         };
         // Any writer can put any name in an element's mark, so its real author is shown.
         let author = match (&row.fields, row.by.clone().map(Who::try_from)) {
             (Some(_), Some(Ok(Who(proposer)))) => proposer,
-            _ => element.and_then(|body| body.changed_by),
+            _ => element.and_then(|body| body.about.changed_by),
         };
         Self {
-            name: element.map_or("A deleted element", |body| body.text("name")).into(),
-            change_seq: element.map_or(0, |body| body.change_seq),
+            name: element.map_or("A deleted element", |body| &body.about.name).into(),
+            change_seq: element.map_or(0, |body| body.about.change_seq),
             is_stale: row.is_undecided() && element.is_some_and(has_moved),
             author,
             changes,

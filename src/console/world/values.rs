@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexSet;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 use uuid::Uuid;
 
 use crate::{
@@ -13,19 +13,28 @@ use crate::{
         visit::{Listed, Service, Visit},
         words,
     },
-    json::one_or_many,
+    json::{Fields, Raw},
     refusal::Refusal,
-    services::worlds::{FieldKind, Type, is_extension},
+    services::worlds::{FieldKind, PROPOSED_MARK, Type, is_extension},
 };
 
 /// The links on one page that are shown by name.
 const MOST_NAMED: usize = 1000;
 
 #[derive(Deserialize)]
+#[serde(try_from = "Raw")]
 pub struct Body {
+    pub about: About,
+    /// Raw, so that an extension's numbers keep every digit.
+    pub fields: Fields,
+}
+
+#[derive(Deserialize)]
+pub struct About {
     #[serde(rename = "type")]
     pub of: Type,
     pub id: Uuid,
+    pub name: String,
     pub change_seq: i64,
     pub updated_at: Time,
     pub created_by: Option<Uuid>,
@@ -34,25 +43,31 @@ pub struct Body {
     pub hidden: bool,
     #[serde(default)]
     pub known_of: bool,
-    #[serde(flatten)]
-    pub fields: Map<String, Value>,
+}
+
+impl TryFrom<Raw> for Body {
+    type Error = serde_json::Error;
+
+    fn try_from(json: Raw) -> serde_json::Result<Self> {
+        Ok(Self {
+            about: serde_json::from_str(json.get())?,
+            fields: serde_json::from_str(json.get())?,
+        })
+    }
 }
 
 impl Body {
-    pub fn text(&self, field: &str) -> &str {
-        self.fields.get(field).and_then(Value::as_str).unwrap_or_default()
-    }
-
     pub fn is_proposed(&self) -> bool {
-        self.fields.contains_key("x_review_proposed")
+        self.fields.has(PROPOSED_MARK)
     }
 
     /// The fields and extensions that hold something.
     pub fn filled(&self) -> Vec<(&str, Content)> {
-        let is_content = |name: &str| self.of.field(name).is_some() || is_extension(name);
-        let all =
-            self.fields.iter().filter(|(name, _)| is_content(name) && *name != "x_review_proposed");
-        let read = all.map(|(name, value)| (name.as_str(), Content::of(self.of, name, value)));
+        let of = self.about.of;
+        let is_content =
+            |name| of.field(name).is_some() || (is_extension(name) && name != PROPOSED_MARK);
+        let all = self.fields.iter().filter(|(name, _)| is_content(name));
+        let read = all.map(|(name, _)| (name, Content::of(of, name, &self.fields)));
         read.filter(|(_, content)| !content.is_empty()).collect()
     }
 }
@@ -64,14 +79,20 @@ pub enum Content {
 }
 
 impl Content {
-    pub fn of(of: Type, field: &str, value: &Value) -> Self {
-        match (of.field(field).map(|field| field.kind), value) {
-            (Some(FieldKind::Link(_) | FieldKind::Links(_) | FieldKind::AnyId), _) => Self::Links(
-                one_or_many(value).iter().filter_map(|id| id.as_str()?.parse().ok()).collect(),
-            ),
-            (_, Value::Null) => Self::Text(String::new()),
-            (_, Value::String(text)) => Self::Text(text.clone()),
-            (_, other) => Self::Text(other.to_string()),
+    /// An extension is shown as its JSON, in which `"1"` is not `1`.
+    pub fn of(of: Type, field: &str, values: &Fields) -> Self {
+        match of.field(field).map(|field| field.kind) {
+            Some(FieldKind::Links(_)) => Self::Links(values.read(field).unwrap_or_default()),
+            Some(FieldKind::Link(_) | FieldKind::AnyId) => {
+                Self::Links(Vec::from_iter(values.read(field)))
+            }
+            Some(FieldKind::Text(_) | FieldKind::AnyType) => {
+                Self::Text(values.text(field).unwrap_or_default())
+            }
+            Some(FieldKind::Integer) | None => {
+                let json = values.get(field).filter(|_| values.has(field));
+                Self::Text(json.map(ToString::to_string).unwrap_or_default())
+            }
         }
     }
 

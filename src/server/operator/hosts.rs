@@ -140,6 +140,7 @@ impl Tool for RemoveHost {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Operator>) -> Result<Self::Output, Refusal> {
+        context.require_presence()?;
         let host = find(context, self.host_id)?;
         hosts::remove(context.db, host.id)?;
         Ok(Nothing {})

@@ -11,6 +11,7 @@ use crate::{
     clock::Time,
     gate::builtin::{Access, Context, Hints, Tool},
     identity::{accounts, keys},
+    policy::Name,
     refusal::{Kind, Refusal},
 };
 
@@ -35,6 +36,8 @@ pub struct ListRecords {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Records {
     pub found: Found,
+    /// The principal of the account whose name was given as the requester.
+    pub meant: Option<Name>,
     pub names: Names,
 }
 
@@ -50,15 +53,20 @@ impl Tool for ListRecords {
     }
 
     fn run(&self, context: &mut Context<Operator>) -> Result<Self::Output, Refusal> {
-        let terms = self.filter.iter().map(|(facet, value)| term(context, *facet, value));
+        let terms = self.filter.iter().map(|(facet, value)| Term::new(*facet, value));
         let search = Search {
-            terms: terms.collect::<Result<_, _>>()?,
+            terms: terms.collect(),
             during: self.since..self.until.unwrap_or(Time(i64::MAX)),
             before: self.before,
             with_pages: self.with_pages,
         };
         let found = search.run(context.db, &context.caller.tenant, PAGE, |_| true)?;
-        Ok(Records { names: names(context, &found.records)?, found })
+        let mut meant = None;
+        if let Some(name) = self.filter.get(&Facet::Requester) {
+            let next = accounts::page(context.db, &context.caller.tenant, name, 1)?.pop();
+            meant = next.filter(|it| it.name == *name).map(|it| accounts::principal(it.id));
+        }
+        Ok(Records { names: names(context, &found.records)?, found, meant })
     }
 }
 
@@ -81,8 +89,7 @@ impl Tool for CountRecords {
     }
 
     fn run(&self, context: &mut Context<Operator>) -> Result<Self::Output, Refusal> {
-        let only =
-            self.only.as_ref().map(|(facet, value)| term(context, *facet, value)).transpose()?;
+        let only = self.only.as_ref().map(|(facet, value)| Term::new(*facet, value));
         Ok(audit::count(context.db, &context.caller.tenant, only.as_ref(), self.since)?)
     }
 }
@@ -112,18 +119,6 @@ impl Tool for GetRecord {
             Recalled::load(context.db, &context.caller.tenant, self.seq)?.ok_or_else(missing)?;
         Ok(Detail { names: names(context, std::slice::from_ref(&record))?, record })
     }
-}
-
-/// A requester may be given as an account's name, which is how the list shows it. A principal has
-/// a colon, so no account can be named to stand in for one.
-fn term(context: &mut Context<Operator>, facet: Facet, value: &str) -> Result<Term, Refusal> {
-    if facet == Facet::Requester && !value.contains(':') {
-        let mut named = accounts::page(context.db, &context.caller.tenant, value, 1)?;
-        if let Some(account) = named.pop_if(|account| account.name == value) {
-            return Ok(Term::new(facet, &accounts::principal(account.id)));
-        }
-    }
-    Ok(Term::new(facet, value))
 }
 
 fn names(context: &mut Context<Operator>, records: &[Recalled]) -> Result<Names, Refusal> {

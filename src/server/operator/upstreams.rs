@@ -101,6 +101,7 @@ impl Tool for ApproveDefinition {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Operator>) -> Result<Self::Output, Refusal> {
+        context.require_presence()?;
         let (db, tenant) = (&mut *context.db, &context.caller.tenant);
         let mut pins = Pins::load(db, tenant, &self.upstream)?.unwrap_or_default();
         let is_shown = |tool: &&String| pins.waiting(tool).as_ref() == Some(&self.fingerprint);

@@ -31,6 +31,7 @@ mod words;
 
 pub use account::{Accounts, Place, Session};
 pub use domain::Worlds;
+pub use element::PROPOSED_MARK;
 pub use feed::Cursor;
 pub use invitations::{DIGESTS, Reader};
 pub use patch::is_extension;

@@ -111,8 +111,9 @@ impl Tool for CreateKey {
             let message = "`see_hidden` is for the owner's keys. A member's role decides its view.";
             return Err(Refusal::invalid("see_hidden", message));
         }
-        if self.scope == Scope::Write {
-            context.require_pin()?;
+        match self.scope {
+            Scope::Write => context.require_pin()?,
+            Scope::Read => context.require_presence()?,
         }
         let grant =
             Grant { see_hidden: self.see_hidden, ..world.grant(member.as_ref(), self.scope) };

@@ -166,6 +166,7 @@ impl Tool for UpdateMember {
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
         let owner = owner(context)?;
+        context.require_presence()?;
         let db = &mut *context.db;
         let id = self.member_id;
         let world = &owner.world;
@@ -214,6 +215,7 @@ impl Tool for RemoveMember {
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
         let world = owner(context)?.world;
+        context.require_presence()?;
         let member = member(context.db, &world, self.member_id)?;
         members::remove(context.db, &world, &member)?;
         Ok(Done {})

@@ -85,10 +85,9 @@ impl Tool for SignOut {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Done, Refusal> {
-        for session in sessions::live(context.db, context.scope.account)? {
-            if self.everywhere || context.caller.credential_id() == Some(session.id) {
-                keys::revoke(context.db, &session)?;
-            }
+        match context.caller.session() {
+            Some(own) if !self.everywhere => keys::revoke(context.db, own)?,
+            _ => sessions::end_all(context.db, context.scope.account)?,
         }
         Ok(Done {})
     }

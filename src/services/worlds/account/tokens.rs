@@ -101,6 +101,7 @@ impl Tool for RevokeToken {
     const HINTS: Hints = Hints::OVERWRITES;
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
+        context.require_presence()?;
         let mut own = keys::held_by(context.db, context.scope.account, KeyKind::Token)?.into_iter();
         let token = own.find(|token| token.id == self.token_id);
         keys::revoke(

@@ -65,6 +65,7 @@ impl Tool for ExportWorld {
     }
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Named, Refusal> {
+        context.require_presence()?;
         Ok((&owner(context)?.world).into())
     }
 }

@@ -200,6 +200,7 @@ impl Tool for SetSwitches {
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
         let Self { public_read, agent_narrator_rule, agent_writes_proposed, .. } = *self;
         let world = owner(context)?.world;
+        context.require_presence()?;
         Ok(world
             .switch(context.db, public_read, agent_narrator_rule, agent_writes_proposed)?
             .switches)

@@ -1,5 +1,7 @@
 //! What agents did lately.
 
+use std::cmp::Reverse;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,13 +11,14 @@ use crate::{
     clock::Time,
     gate::builtin::{Access, Context, Hints, Tool},
     identity::keys,
-    policy::CredentialKind,
+    policy::{CredentialKind, Name},
     refusal::Refusal,
     services::worlds::{
         Worlds,
-        members::{self, Member, Role},
-        view::AgentChange,
+        members::{self, Role},
+        view::{AgentChange, Viewer},
     },
+    store::{Db, StoreError},
 };
 
 const MOST: usize = 30;
@@ -69,29 +72,22 @@ impl Tool for ListAgentCalls {
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
         let (viewer, db) = (viewer(context)?, &mut *context.db);
-        let world = &viewer.world;
-        let mut seats = members::list(db, world.key)?;
-        seats.retain(|seat| seat.answers_to(viewer.member_id()));
-        let me = context.caller.principal().cloned();
-        let own = Vec::from_iter(seats.iter().map(Member::principal).chain(me));
-        let is_own = |who: &Option<String>| own.iter().any(|it| Some(&**it) == who.as_deref());
-        let kinds = [CredentialKind::Seat, CredentialKind::WorldKey].map(<&str>::from);
-        let is_shown = |record: &Recalled| {
-            record.credential.as_deref().is_some_and(|kind| kinds.contains(&kind))
-                && (viewer.role == Role::Owner
-                    || is_own(&record.requester)
-                    || is_own(&record.sponsor))
-        };
+        let (world, mut records) = (&viewer.world, Vec::new());
         // An import can give a world the id of one that is gone, whose calls were someone else's.
-        let Some(first_key) = world.keys(db)?.into_iter().next() else {
-            return Ok(List { data: Vec::new() });
-        };
-        let search = Search {
-            during: first_key.created_at..Time(i64::MAX),
-            ..Search::ever(vec![Term::new(Facet::Resource, &world.id.to_string())])
-        };
+        let since = world.keys(db)?.first().map_or(context.now, |first| first.created_at);
+        let kinds = [CredentialKind::Seat, CredentialKind::WorldKey].map(<&str>::from);
+        let is_by_key =
+            |it: &Recalled| it.credential.as_deref().is_some_and(|kind| kinds.contains(&kind));
+        for requester in requesters(db, &viewer)? {
+            let terms = requester.map(|it| Term::new(Facet::Requester, &it)).into_iter();
+            let terms = terms.chain([Term::new(Facet::Resource, &world.id.to_string())]).collect();
+            let search =
+                Search { terms, during: since..Time(i64::MAX), before: None, with_pages: false };
+            records.extend(search.run(db, &world.tenant, MOST, is_by_key)?.records);
+        }
+        records.sort_by_key(|record| Reverse(record.seq));
         let mut data = Vec::new();
-        for record in search.run(db, &world.tenant, MOST, is_shown)?.records {
+        for record in records.into_iter().take(MOST) {
             let (why, Recalled { at, operation, outcome, credential_id, .. }) =
                 (record.why(), record);
             let key = credential_id.map(|id| keys::find(db, &world.tenant, id)).transpose()?;
@@ -100,4 +96,15 @@ impl Tool for ListAgentCalls {
         }
         Ok(List { data })
     }
+}
+
+/// A member and its seats. For the owner it is `None` alone, which stands for anyone.
+fn requesters(db: &mut Db, viewer: &Viewer) -> Result<Vec<Option<Name>>, StoreError> {
+    if viewer.role == Role::Owner {
+        return Ok(vec![None]);
+    }
+    let own = viewer.member_id().unwrap_or_default();
+    let mut all = members::list(db, viewer.world.key)?;
+    all.retain(|member| member.id == own || member.answers_to(Some(own)));
+    Ok(all.iter().map(|member| Some(member.principal())).collect())
 }

@@ -94,6 +94,13 @@ impl Parcel {
         Ok(parcel)
     }
 
+    /// For one who cannot look the world over before it is opened.
+    pub fn keep_private(&mut self) {
+        if std::mem::take(&mut self.switches.public_read) {
+            self.notes.push("It was public. Here it is private until you turn that on.".into());
+        }
+    }
+
     fn read_export(&mut self, path: &Path, progress: Progress) -> anyhow::Result<()> {
         let (file, raw): (_, Raw) = (path.display(), read_json(path)?);
         let members = Fields::of(&raw);
