@@ -45,6 +45,8 @@ impl Estate {
         let revoked = home.run("key create --service dnd --principal user:gone");
         home.run(&format!("key revoke {}", text(&revoked["id"])));
         home.run("tenant create acme");
+        home.run(&format!("account operator {}", world.account_id));
+        home.run(&format!("account link {} {DM}", world.account_id));
 
         let character = table.character(json!({ "name": "Isa" }));
         table
@@ -102,7 +104,12 @@ impl Estate {
         let keyed = gateway.client("/dnd/mcp").key(&self.service_key);
         let link = Files::of(&owner, &self.chest).link(&self.file);
         let drafts = json!({ "campaign_id": table.id, "action": "get" });
+        let stranger = Browser::stranger(gateway, "");
+        let browser =
+            stranger.signed_in_by(&stranger.send("/sign-in", "", &[("secret", &self.token)]));
+        let pages = ["/operator/audit".into(), format!("/campaigns/{}", table.id)];
         json!({
+            "console": pages.map(|page| browser.get(&page).status),
             // The first time, this rolls. From then on it is a retry.
             "roll": table.call(DM, "dnd_dice_roll", self.roll.clone()).data(),
             "chest": owner.read("object", &self.chest).data(),
