@@ -76,7 +76,7 @@ pub fn run() {
         timed(|| browser.send(&format!("{world}/settings"), "export", &[]).text);
     let (_, importing) = timed(|| browser.import(file.as_bytes()).taken().status);
     println!(
-        "\nThe large world, of {} MiB, goes out in {exporting:.1?} and in in {importing:.1?}.",
+        "\nThe large world, of {} MiB, is exported in {exporting:.1?}, and imported in {importing:.1?}.",
         file.len() >> 20
     );
 }

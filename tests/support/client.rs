@@ -30,7 +30,7 @@ impl Client {
     pub fn new(url: impl Into<String>) -> Self {
         let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0);
         let agent = config
-            .timeout_global(Some(std::time::Duration::from_secs(90)))
+            .timeout_global(Some(std::time::Duration::from_secs(300)))
             .proxy(None)
             .accept("")
             .build()
