@@ -1,6 +1,7 @@
 //! `console`.
 
 use anyhow::{Context as _, ensure};
+use http::Uri;
 use serde_json::json;
 
 use super::{Context, output};
@@ -20,7 +21,7 @@ pub struct Link {
     account: Option<String>,
     /// Where people reach the gateway, such as https://lore.example [default: where it listens]
     #[arg(long, value_name = "URL")]
-    origin: Option<http::Uri>,
+    origin: Option<Uri>,
     /// How long the link waits to be used, up to 168h
     #[arg(long, default_value = "1h", value_name = "TIME")]
     valid_for: SignedDuration,
@@ -36,12 +37,11 @@ impl Link {
             valid_for.is_positive() && valid_for <= sessions::LIFE,
             "--valid-for is 1s to 168h"
         );
+        let is_bare =
+            |url: &Uri| url.scheme().is_some() && url.path() == "/" && url.query().is_none();
         ensure!(
-            origin
-                .iter()
-                .all(|url| url.scheme().is_some()
-                    && url.path_and_query().is_some_and(|it| it == "/")),
-            "--origin is a scheme and a host alone, such as https://lore.example"
+            origin.iter().all(is_bare),
+            "--origin is a scheme and a host, such as https://lore.example"
         );
         let server = Config::load(&home.config_file())?.server;
         let mint = move |change: &mut Change| {
@@ -54,7 +54,7 @@ impl Link {
             let Account { id, name, .. } = match &account {
                 Some(named) => accounts::find(db, tenant, named)?,
                 None => accounts::first_operator(db, tenant)?.context(
-                    "the tenant has no operator. Name an account, or see `loregate account operator`",
+                    "there is no operator. Name an account, or see `loregate account operator`",
                 )?,
             };
             let code = sessions::mint_link(db, ring, tenant, id, valid_for)?;

@@ -121,7 +121,8 @@ impl Page for Campaign {
         let resume = json!({ "view": "resume", "payload": about });
         let Facade { result: Resume { campaign, continuity }, .. } =
             visit.ask(Service::Campaigns, "campaign_query", resume).await?;
-        let cast = json!({ "view": "list", "payload": about, "limit": 100, "cursor": visit.query.given("cursor") });
+        let cursor = visit.query.given("cursor");
+        let cast = json!({ "view": "list", "payload": about, "limit": 100, "cursor": cursor });
         let characters = visit.ask(Service::Campaigns, "character_query", cast).await?;
         let members = match campaign.state_redacted {
             true => None,

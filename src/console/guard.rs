@@ -38,7 +38,7 @@ pub fn check_origin(headers: &HeaderMap, origin: &str) -> Result<(), Refusal> {
         (None, None) => true,
     };
     let message = "That form came from another site, so nothing was done.";
-    if is_ours { Ok(()) } else { Err(Kind::Forbidden.because(message)) }
+    is_ours.ok_or_else(|| Kind::Forbidden.because(message))
 }
 
 /// What each form of a session carries. Only who holds the cookie can work it out.
@@ -48,8 +48,6 @@ pub fn form_token(session: &str) -> String {
 
 pub fn check_token(session: &str, sent: &str) -> Result<(), Refusal> {
     let message = "That form is from before you signed in, so nothing was done. Send it again.";
-    match form_token(session).as_bytes().ct_eq(sent.as_bytes()).into() {
-        true => Ok(()),
-        false => Err(Kind::Forbidden.because(message)),
-    }
+    let is_right = bool::from(form_token(session).as_bytes().ct_eq(sent.as_bytes()));
+    is_right.ok_or_else(|| Kind::Forbidden.because(message))
 }

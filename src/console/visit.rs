@@ -201,7 +201,7 @@ impl Visit {
 
     /// The URL that this tenant's paths start with.
     pub fn site(&self) -> String {
-        format!("{}{}", self.origin, self.base().strip_suffix(CONSOLE).unwrap_or_default())
+        format!("{}{}", self.origin, self.base().trim_suffix(CONSOLE))
     }
 
     pub fn form_token(&self) -> String {

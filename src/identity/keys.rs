@@ -270,7 +270,8 @@ pub fn revoke(db: &mut Db, key: &Key) -> Result<(), StoreError> {
     db.execute(sql, &[&key.id, &Time::now()])?;
     if key.grant.kind == KeyKind::Token {
         db.execute(
-            "UPDATE keys SET revoked_at = COALESCE(revoked_at, ?3) WHERE holder = ?1 AND parent = ?2",
+            "UPDATE keys SET revoked_at = COALESCE(revoked_at, ?3)
+             WHERE holder = ?1 AND parent = ?2",
             &[&key.grant.holder, &key.id, &Time::now()],
         )?;
     }

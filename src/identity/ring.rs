@@ -46,7 +46,7 @@ pub fn save(db: &mut Db, stage: Stage, in_force: &Generation) -> Result<(), Stor
 /// Brings `ring` to the database's stage. Fails if they do not belong together.
 pub fn follow(db: &mut Db, ring: &KeyRing) -> Result<(), StoreError> {
     let fits = load(db)?.is_some_and(|(stage, fingerprint)| ring.advance(stage, &fingerprint));
-    if fits { Ok(()) } else { Err(Outage::KeyRing.into()) }
+    fits.ok_or_else(|| Outage::KeyRing.into())
 }
 
 /// A [`KeyRing::credential`] as this very transaction stores it.

@@ -66,7 +66,7 @@ pub fn compact(json: &str) -> String {
 
 /// A compact object with one more member, whose `key` needs no escapes and is not in it yet.
 pub fn with_member(object: &str, key: &str, value: &str) -> String {
-    let open = object.strip_suffix('}').unwrap_or(object);
+    let open = object.trim_suffix('}');
     [open, if open == "{" { "\"" } else { ",\"" }, key, "\":", value, "}"].concat()
 }
 

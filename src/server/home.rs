@@ -224,5 +224,5 @@ fn create_tenant(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<(), Ref
 
 fn require(db: &mut Db, tenant: &Tenant) -> Result<(), Refusal> {
     let missing = || format!("There is no tenant `{tenant}`. See `loregate tenant list`.");
-    tenants::exists(db, tenant)?.then_some(()).ok_or_else(|| Kind::NotFound.because(missing()))
+    tenants::exists(db, tenant)?.ok_or_else(|| Kind::NotFound.because(missing()))
 }

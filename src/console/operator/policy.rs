@@ -38,8 +38,8 @@ impl Page for Policy {
                     .map(|it| query.given(it));
             let question = json!({
                 "service": service, "phase": matrix.phase, "credential": credential, "area": area,
-                "name": name, "action": action, "arguments": arguments, "roles": query.list("roles"),
-                "requester": requester, "host": host, "character": character,
+                "name": name, "action": action, "arguments": arguments, "requester": requester,
+                "roles": query.list("roles"), "host": host, "character": character,
             });
             match visit.ask(Operator, "explain_decision", question).await {
                 Err(refusal) if refusal.kind() == Kind::Invalid => visit.refusal = Some(refusal),

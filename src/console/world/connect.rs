@@ -1,5 +1,7 @@
 //! What to paste into a client, for a key that has just been made.
 
+use serde_json::{Value, json};
+
 use crate::{console::visit::Visit, services::worlds::API};
 
 /// `pin` is the account's or the seat's, for a key that writes.
@@ -24,8 +26,9 @@ pub fn clients(name: &str, url: &str, headers: &[(&str, &str)]) -> [(&'static st
     );
     let pairs =
         Vec::from_iter(headers.iter().map(|(name, value)| format!("\"{name}\" = \"{value}\"")));
-    let headers = serde_json::Value::from_iter(headers.iter().copied());
-    let servers = serde_json::json!({ "mcpServers": { name: { "type": "http", "url": url, "headers": headers } } });
+    let headers = Value::from_iter(headers.iter().copied());
+    let server = json!({ "type": "http", "url": url, "headers": headers });
+    let servers = json!({ "mcpServers": { name: server } });
     [
         ("Claude Code", format!("claude mcp add --transport http {name} {url}{flags}")),
         (

@@ -118,9 +118,9 @@ async fn invite(visit: &Visit) -> Answered {
         sent.given(field).map(str::parse::<i64>).transpose().map_err(unreadable)
     };
     let terms = json!({
-        "reader": sent.text("reader"), "label": sent.given("label"), "inviter_name": sent.given("from"),
+        "reader": sent.text("reader"), "label": sent.given("label"),
         "role": sent.given("role").filter(|_| sent.text("reader") != "player"),
-        "days": number("days")?, "max_uses": number("uses")?,
+        "inviter_name": sent.given("from"), "days": number("days")?, "max_uses": number("uses")?,
     });
     let service = keeper_of_links(&visit.place().await?);
     let NewLink { link, line } =

@@ -70,7 +70,8 @@ struct Card {
 impl Page for Proposals {
     async fn load(visit: Visit) -> Result<Self, Refusal> {
         let (place, query) = (visit.place().await?, &visit.query);
-        let page = json!({ "state": query.given("state"), "cursor": query.given("cursor"), "limit": PAGE });
+        let [state, cursor] = ["state", "cursor"].map(|name| query.given(name));
+        let page = json!({ "state": state, "cursor": cursor, "limit": PAGE });
         let Listed::<Row> { data: rows, next_cursor: next } =
             visit.ask_here(Worlds, "list_world_proposals", page).await?;
         let elements = elements(&visit, &rows).await?;

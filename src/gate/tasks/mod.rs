@@ -136,7 +136,7 @@ impl Order<'_> {
                 &(sealed.len() as i64),
             ],
         )?;
-        room::make(db, tenant, id)?.then_some(()).ok_or_else(room::full)?;
+        room::make(db, tenant, id)?.ok_or_else(room::full)?;
         Task::load(db, id, now)?.ok_or_else(unknown)
     }
 }

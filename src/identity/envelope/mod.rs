@@ -230,5 +230,5 @@ fn canonical(fields: &[(&str, Field)]) -> Vec<u8> {
 }
 
 fn ensure(holds: bool, fault: impl FnOnce() -> Fault) -> Result<(), Fault> {
-    if holds { Ok(()) } else { Err(fault()) }
+    holds.ok_or_else(fault)
 }

@@ -28,7 +28,7 @@ const MOST_BYTES: usize = 1 << 20;
 const PAUSE: Duration = Duration::from_secs(1);
 const URL_FRESH_FOR: Duration = Duration::from_secs(60);
 /// How long keys are trusted while they cannot be read again.
-const GRACE: Duration = Duration::from_secs(60 * 60);
+const GRACE: Duration = Duration::from_hours(1);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct KeySet {

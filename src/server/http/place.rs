@@ -17,7 +17,7 @@ pub struct Place<'a> {
 impl<'a> Place<'a> {
     /// A trailing slash is served directly, since clients lose their credentials on a redirect.
     pub fn of(gateway: &Shared, path: &'a str) -> Option<Self> {
-        let path = path.strip_suffix('/').unwrap_or(path);
+        let path = path.trim_suffix('/');
         let (tenant, path) = match path.strip_prefix("/t/") {
             Some(rest) => {
                 rest.split_at_checked(rest.find('/')?).map(|(tenant, rest)| (Some(tenant), rest))?

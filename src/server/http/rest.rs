@@ -60,7 +60,7 @@ pub fn router(gateway: &Shared) -> Router<Shared> {
         .allow_headers(AllowHeaders::mirror_request())
         .allow_methods(AllowMethods::mirror_request())
         .expose_headers([&response::BUDGET_HEADERS[..], &exposed].concat())
-        .max_age(Duration::from_secs(24 * 60 * 60));
+        .max_age(Duration::from_hours(24));
     router
         .method_not_allowed_fallback(pages::wrong_method)
         .fallback(pages::not_found)

@@ -115,12 +115,6 @@ fn callable(context: &Context<Operator>) -> Vec<String> {
 
 fn check_is_callable(context: &Context<Operator>, service: &Slug) -> Result<(), Refusal> {
     let known = callable(context);
-    match known.iter().any(|it| it == service.as_str()) {
-        true => Ok(()),
-        false => {
-            let message =
-                format!("There is no service `{service}`. There are: {}.", known.join(", "));
-            Err(Refusal::invalid("service", message))
-        }
-    }
+    let message = || format!("There is no service `{service}`. There are: {}.", known.join(", "));
+    known.contains(&service.to_string()).ok_or_else(|| Refusal::invalid("service", message()))
 }

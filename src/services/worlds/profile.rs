@@ -79,7 +79,7 @@ impl Profile {
         let unknown = || {
             Refusal::invalid(key, format!("`{key:.100}` is not a field that can be written here."))
         };
-        self.set(key, value)?.then_some(()).ok_or_else(unknown)
+        self.set(key, value)?.ok_or_else(unknown)
     }
 
     /// Returns whether `key` is one that a profile has. Null clears it.

@@ -131,6 +131,6 @@ impl Game {
 
     pub fn remove_effect(&mut self, bearer: Uuid, id: &Id) -> Played<()> {
         let was_there = self.end_effects(bearer, |effect| effect.id == *id)?;
-        was_there.then_some(()).ok_or_else(|| foul(format!("That character has no effect `{id}`.")))
+        was_there.ok_or_else(|| foul(format!("That character has no effect `{id}`.")))
     }
 }

@@ -112,7 +112,7 @@ impl Turn {
         if let Some(line) = own.filter(|_| !target.upstream.lacks_legacy.load(Relaxed)) {
             match line.open().await {
                 Err(refused @ Failure::NoLegacy(_)) => {
-                    target.upstream.version().await?.is_modern().then_some(()).ok_or(refused)?;
+                    target.upstream.version().await?.is_modern().ok_or(refused)?;
                     target.upstream.lacks_legacy.store(true, Relaxed);
                 }
                 opened => return opened.map(|_| line.clone()),

@@ -31,7 +31,7 @@ use crate::{
     policy::{Name, Policy, Standing},
 };
 
-pub(super) const SESSION_IDLE: Duration = Duration::from_secs(60 * 60);
+pub(super) const SESSION_IDLE: Duration = Duration::from_hours(1);
 
 pub struct Upstream {
     pub policies: Arc<Policies>,

@@ -68,7 +68,7 @@ impl Recipe {
         let depth = read(written, "depth")?;
         let types: Vec<String> = read(written, "types")?;
         let types: BTreeSet<_> = types.iter().map(|word| fold(word.trim())).collect();
-        types.iter().all(|word| type_named(word).is_some()).then_some(()).ok_or("types")?;
+        types.iter().all(|word| type_named(word).is_some()).ok_or("types")?;
         let window: Option<_> = read(written, "window")?;
         let (from, to): (Option<i64>, Option<i64>) = (read(written, "from")?, read(written, "to")?);
         if window.is_some() && from.or(to).is_some() {

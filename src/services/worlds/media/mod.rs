@@ -200,7 +200,7 @@ impl Upload {
             || (member.kind == MemberKind::Agent && member.sponsor == self.member)
             || db.number(by_its_seat, &[&viewer.world.key, &self.member, &member.id])? == 1;
         let message = "Only the owner, or whoever uploaded it, can remove this.";
-        if is_allowed { Ok(()) } else { Err(Kind::Forbidden.because(message).by("authorship")) }
+        is_allowed.ok_or_else(|| Kind::Forbidden.because(message).by("authorship"))
     }
 
     /// It is gone at once, and upkeep deletes its bytes.
