@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{
     cookies::Slot,
     page::{Answered, Page},
-    visit::{Service, Visit},
+    visit::{Service, Visit, has_ended},
 };
 use crate::{
     identity::{Presented, keys::LINK_PREFIX},
@@ -64,8 +64,17 @@ pub async fn begin_session(visit: &Visit, secret: &str, response: Response) -> A
     let signed_in = visit.act_as(presented, Service::Account, "sign_in", json!({})).await;
     let SignedIn { session } = signed_in.map_err(reworded)?;
     if visit.session.is_some() {
-        // The browser is about to lose the old cookie, and could never sign it out.
-        visit.act::<IgnoredAny>(Service::Account, "sign_out", json!({})).await.ok();
+        end_old_session(visit).await?;
     }
     Ok(visit.jar.write(Slot::Session, Some(&session), response))
+}
+
+/// A browser that lost the old cookie could never sign it out, so it keeps it unless this works.
+async fn end_old_session(visit: &Visit) -> Result<(), Refusal> {
+    match visit.act::<IgnoredAny>(Service::Account, "sign_out", json!({})).await {
+        Err(why) if !has_ended(&why) => Err(why.kind().because(format!(
+            "You are still signed in as before, since that session could not be ended. {why}"
+        ))),
+        _ => Ok(()),
+    }
 }

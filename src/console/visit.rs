@@ -86,10 +86,6 @@ impl Visit {
 
     /// Finds who is signed in. A session that has ended in any way is as good as none.
     pub async fn recognise(&mut self) -> Result<(), Refusal> {
-        let has_ended = |refusal: &Refusal| {
-            matches!(refusal.kind(), Kind::Unauthenticated | Kind::KeyRevoked | Kind::Expired)
-                || refusal.rule() == Some(keys::SUSPENDED)
-        };
         if self.cookie.is_some() {
             match self.ask(Service::Account, "get_session", json!({})).await {
                 Err(refusal) if has_ended(&refusal) => self.cookie = None,
@@ -225,6 +221,12 @@ impl Visit {
 
 pub fn read<T: DeserializeOwned>(data: &Data) -> Result<T, Refusal> {
     Ok(serde_json::from_str(data.json.get())?)
+}
+
+/// Whether a call was refused because its session is over.
+pub fn has_ended(refusal: &Refusal) -> bool {
+    matches!(refusal.kind(), Kind::Unauthenticated | Kind::KeyRevoked | Kind::Expired)
+        || refusal.rule() == Some(keys::SUSPENDED)
 }
 
 pub fn nothing_here() -> Refusal {

@@ -95,6 +95,19 @@ fn a_session_ends_with_its_sign_out_its_token_or_its_account() {
 }
 
 #[test]
+fn a_browser_keeps_a_session_that_a_new_sign_in_cannot_end() {
+    let policy = "[[allow]]\n[[deny]]\ntools = ['sign_out']\nbecause = 'Stay a while.'";
+    let gateway = Gateway::with("", &[("account", policy)]);
+    gateway.home.run("account create ada");
+    let browser = Browser::of(&gateway, "ada");
+    let reply = sign_in(&browser, &gateway.home.get("account create bob", "token"));
+    reply.alerts(403, "still signed in as before");
+    reply.alerts(403, "Stay a while.");
+    assert_eq!(reply.header("set-cookie"), "");
+    assert!(browser.page("/account").contains("<bdi>ada</bdi>"));
+}
+
+#[test]
 fn the_cookie_is_kept_from_scripts_other_sites_and_plain_http() {
     let (gateway, world, _) = owner();
     let stranger = Browser::stranger(&gateway, "");
