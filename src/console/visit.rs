@@ -6,6 +6,7 @@ use axum::extract::RawPathParams;
 use http::request::Parts;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
+use uuid::Uuid;
 
 use super::{
     cookies::{Jar, Slot},
@@ -101,6 +102,11 @@ impl Visit {
 
     pub fn tenant(&self) -> &Tenant {
         &self.jar.tenant
+    }
+
+    /// The id of the one who is signed in.
+    pub fn account(&self) -> Result<Uuid, Refusal> {
+        Ok(self.session.as_ref().ok_or_else(nothing_here)?.account.id)
     }
 
     /// A part of the path. One that cannot be read names nothing.

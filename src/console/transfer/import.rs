@@ -1,4 +1,4 @@
-//! Importing and exporting a world's file. The gate decides each, and this moves the bytes.
+//! Receiving a world's file, and storing it.
 
 use std::{path::Path, sync::Arc};
 
@@ -6,14 +6,13 @@ use axum::{
     BoxError,
     body::{Body, Bytes, HttpBody},
     extract::{Request, State},
-    response::{IntoResponse, Response},
     routing::{MethodRouter, any},
 };
 use futures_util::{Stream, TryStreamExt, stream};
 use http::{Method, header, request::Parts};
 use http_body_util::BodyExt;
 use multer::{Constraints, Multipart, SizeLimit};
-use serde::{Deserialize, de::IgnoredAny};
+use serde::de::IgnoredAny;
 use serde_json::json;
 use tempfile::TempDir;
 use tokio::{
@@ -22,44 +21,30 @@ use tokio::{
     sync::Mutex,
     time::{Instant, timeout_at},
 };
-use tokio_util::io::ReaderStream;
-use uuid::Uuid;
 
-use super::{
-    home::Home,
-    page::{Answered, Reveal, arrive, show},
-    visit::{Service, Visit, nothing_here},
-    words,
-};
+use super::{FILE, Named, SHARES, take_turn};
 use crate::{
+    console::{
+        home::Home,
+        page::{Answered, Reveal, arrive, show},
+        visit::{Service, Visit},
+        words,
+    },
     gate::Limits,
     refusal::{Kind, Refusal},
     server::{
         Gateway,
-        http::{Shares, Turn, Turns, request},
+        http::{Turn, Turns, request},
     },
-    services::worlds::{
-        registry,
-        transfer::{self, Layout, Parcel},
-    },
+    services::worlds::transfer::{self, Parcel},
     store::Db,
 };
 
-const FILE: &str = "world-export.json";
 const TOKEN_BYTES: u64 = 1024;
 
-/// Each holds a file on disk.
-const SHARES: Shares = Shares { account: 1, tenant: 4, gateway: 16 };
 static IMPORTS: Turns = Turns::new("imports", SHARES);
-static EXPORTS: Turns = Turns::new("exports", SHARES);
 /// A world that is being stored is in memory whole, at many times its file's size.
 static STORING: Mutex<()> = Mutex::const_new(());
-
-#[derive(Deserialize)]
-struct Named {
-    id: Uuid,
-    name: String,
-}
 
 pub fn import() -> MethodRouter<Arc<Gateway>> {
     any(async |State(gateway), path, request: Request| {
@@ -79,15 +64,8 @@ pub fn import() -> MethodRouter<Arc<Gateway>> {
     })
 }
 
-fn take_turn(visit: &Visit, turns: &'static Turns) -> Result<(Uuid, Turn, TempDir), Refusal> {
-    let account = visit.session.as_ref().ok_or_else(nothing_here)?.account.id;
-    let turn = turns.take(visit.tenant(), account, Uuid::new_v4())?;
-    let folder = tempfile::tempdir_in(visit.gateway.home.path.join("data"));
-    Ok((account, turn, folder.map_err(Refusal::internal)?))
-}
-
 async fn receive(visit: &Visit, parts: &Parts, body: &mut Body) -> Answered {
-    let (rates, header) = (visit.gateway.gate.rates(), parts.headers.get(header::CONTENT_TYPE));
+    let rates = visit.gateway.gate.rates();
     let most = rates.limits.import_bytes();
     if body.size_hint().upper().is_none_or(|length| length > most) {
         return Err(Kind::TooLarge.because(format!(
@@ -97,19 +75,15 @@ async fn receive(visit: &Visit, parts: &Parts, body: &mut Body) -> Answered {
         )));
     }
     visit.ask::<IgnoredAny>(Service::Account, "begin_import", json!({})).await?;
-    let (account, turn, folder) = take_turn(visit, &IMPORTS)?;
-    let boundary =
-        multer::parse_boundary(header.and_then(|it| it.to_str().ok()).unwrap_or_default());
+    let (turn, folder) = take_turn(visit, &IMPORTS)?;
+    let media_type = parts.headers.get(header::CONTENT_TYPE).and_then(|it| it.to_str().ok());
+    let boundary = multer::parse_boundary(media_type.unwrap_or_default()).map_err(broken)?;
     let sizes = SizeLimit::new().for_field("token", TOKEN_BYTES);
     let fields = Constraints::new().allowed_fields(vec!["token", "file"]).size_limit(sizes);
-    let form = Multipart::with_constraints(
-        steadily(body, &rates.limits),
-        boundary.map_err(broken)?,
-        fields,
-    );
+    let form = Multipart::with_constraints(steadily(body, &rates.limits), boundary, fields);
     save(visit, form, folder.path()).await?;
     // A person who leaves now must not leave half a world behind.
-    let storing = visit.tenant().lane().run(bring_in(visit.clone(), account, folder, turn));
+    let storing = visit.tenant().lane().run(bring_in(visit.clone(), folder, turn));
     tokio::spawn(storing).await.map_err(Refusal::internal)?
 }
 
@@ -146,7 +120,7 @@ async fn save(visit: &Visit, mut form: Multipart<'_>, folder: &Path) -> Result<(
     file.flush().await.map_err(Refusal::internal)
 }
 
-async fn bring_in(visit: Visit, account: Uuid, folder: TempDir, _turn: Turn) -> Answered {
+async fn bring_in(visit: Visit, folder: TempDir, _turn: Turn) -> Answered {
     let _alone = STORING.lock().await;
     let read = move || {
         let path = folder.path().join(FILE);
@@ -158,6 +132,7 @@ async fn bring_in(visit: Visit, account: Uuid, folder: TempDir, _turn: Turn) -> 
     let mut parcel = tokio::task::spawn_blocking(read).await.map_err(Refusal::internal)??;
     parcel.keep_private();
     let (store, tenant) = (&visit.gateway.home.store, visit.tenant().clone());
+    let account = visit.account()?;
     let begin = move |db: &mut Db| {
         transfer::begin(db, &tenant, account, &mut parcel).map(|it| (it, parcel))
     };
@@ -179,34 +154,4 @@ async fn bring_in(visit: Visit, account: Uuid, folder: TempDir, _turn: Turn) -> 
         next: Some(format!("/worlds/{id}")),
         ..Reveal::default()
     }))
-}
-
-pub async fn export(visit: &Visit, world: Uuid) -> Result<Response, Refusal> {
-    let Named { id, name } =
-        visit.act(Service::Account, "export_world", json!({ "world_id": world })).await?;
-    let ((_, turn, folder), tenant) = (take_turn(visit, &EXPORTS)?, visit.tenant().clone());
-    let write = move |db: &mut Db| {
-        let (world, path) = (registry::find(db, &tenant, id)?, folder.path().join(FILE));
-        transfer::export(db, &world, Layout::File, &path, &mut |_, _, _| ())
-            .map_err(Refusal::internal)?;
-        // It stays readable once its folder is gone.
-        let file = std::fs::File::open(path).map_err(Refusal::internal)?;
-        Ok::<_, Refusal>((file.metadata().map_err(Refusal::internal)?.len(), file, turn))
-    };
-    let (length, file, turn) =
-        visit.tenant().lane().run(visit.gateway.home.store.scan(write)).await?;
-    let headers = [
-        (header::CONTENT_TYPE, "application/json".into()),
-        (header::CONTENT_LENGTH, length.to_string()),
-        (
-            header::CONTENT_DISPOSITION,
-            format!("attachment; filename=\"{:.60}-{FILE}\"", slug::slugify(name)),
-        ),
-    ];
-    let holding_the_turn = move |frame| {
-        let _ = &turn;
-        frame
-    };
-    let body = Body::from_stream(ReaderStream::with_capacity(File::from_std(file), 1 << 16));
-    Ok((headers, Body::new(body.map_frame(holding_the_turn))).into_response())
 }
