@@ -19,7 +19,7 @@ impl Form {
 
     /// Whether it has such a field, even an empty one.
     pub fn has(&self, name: &str) -> bool {
-        self.values(name).next().is_some()
+        self.iter().any(|(key, _)| key == name)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &(String, String)> {

@@ -42,8 +42,8 @@ impl Page for Home {
     }
 
     async fn act(visit: &Visit, _: &str) -> Answered {
-        let (sent, first_pin) =
-            (&visit.sent, visit.sent.given("new_pin").filter(|_| !visit.has_pin()));
+        let sent = &visit.sent;
+        let first_pin = sent.given("new_pin").filter(|_| !visit.has_pin());
         let new = json!({ "name": sent.text("name"), "key_name": "first key", "pin": first_pin });
         let NewWorld { id, name, key } = visit.act(Service::Account, "create_world", new).await?;
         Ok(visit.reveal(Reveal {

@@ -65,8 +65,8 @@ impl Visit {
         parts: &Parts,
         params: &RawPathParams,
     ) -> Result<Self, Refusal> {
-        let (tenant, origin) =
-            (request::tenant(request::parameter(params, "tenant"))?, transport::origin(parts));
+        let tenant = request::tenant(request::parameter(params, "tenant"))?;
+        let origin = transport::origin(parts);
         let base = Arrival::local(tenant.clone(), <_>::default()).site("") + CONSOLE;
         let jar = Jar { tenant, is_secure: origin.starts_with("https:"), base };
         Ok(Self {

@@ -10,8 +10,9 @@ use crate::{
     console::{form::Form, page::Page, visit::Visit},
     policy::Name,
     refusal::Refusal,
-    server::operator::trail::{
-        CountRecords, Detail, Filter, GetRecord, ListRecords, Names, Records,
+    server::operator::{
+        self,
+        trail::{CountRecords, Detail, Filter, GetRecord, ListRecords, Names, Records},
     },
 };
 
@@ -94,37 +95,26 @@ impl Record {
 
     /// The link that asks today's policy about the same call, if a policy decided it.
     fn explained(&self) -> Option<String> {
-        let Recalled {
-            service,
-            operation,
-            action,
-            credential,
-            roles,
-            phase,
-            requester,
-            host,
-            character,
-            ..
-        } = &self.record;
-        self.record
-            .rule
-            .as_ref()
-            .filter(|rule| rule.contains(".toml:") || *rule == "no rule allows it")?;
-        let optional = [
-            ("action", action),
-            ("credential", credential),
-            ("phase", phase),
-            ("requester", requester),
-            ("host", host),
-            ("character", character),
-        ];
-        let query = Form::from_iter(
-            optional.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?))),
-        );
-        let query =
-            query.with("service", service).with("name", operation).with("roles", roles.join(","));
+        let record = &self.record;
+        let is_a_policys = |rule: &str| rule.contains(".toml:") || rule == "no rule allows it";
         let is_about_a_tool =
-            !operation.contains('/') && service != crate::server::operator::SERVICE;
-        is_about_a_tool.then(|| format!("{}/operator/policy{query}#explain", self.visit.base()))
+            !record.operation.contains('/') && record.service != operator::SERVICE;
+        if !is_about_a_tool || !record.rule.as_deref().is_some_and(is_a_policys) {
+            return None;
+        }
+        let optional = [
+            ("action", &record.action),
+            ("credential", &record.credential),
+            ("phase", &record.phase),
+            ("requester", &record.requester),
+            ("host", &record.host),
+            ("character", &record.character),
+        ];
+        let given = optional.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+        let query = Form::from_iter(given)
+            .with("service", &record.service)
+            .with("name", &record.operation)
+            .with("roles", record.roles.join(","));
+        Some(format!("{}/operator/policy{query}#explain", self.visit.base()))
     }
 }

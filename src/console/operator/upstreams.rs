@@ -47,11 +47,9 @@ fn lines(diff: &str) -> Vec<String> {
         '"' | '\'' | '\\' => letter.to_string(),
         _ => letter.escape_debug().to_string(),
     };
-    let body = diff.lines().skip_while(|line| !line.starts_with("@@"));
-    body.map(
-        |line| {
-            if line.starts_with("@@") { "…".into() } else { line.chars().map(spelt).collect() }
-        },
-    )
-    .collect()
+    let shown = |line: &str| match line.starts_with("@@") {
+        true => "…".to_owned(),
+        false => line.chars().map(spelt).collect(),
+    };
+    diff.lines().skip_while(|line| !line.starts_with("@@")).map(shown).collect()
 }

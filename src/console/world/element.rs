@@ -35,8 +35,8 @@ impl Page for Element {
         let wanted = json!({ "type": of, "id": id, "as": visit.seen_as() });
         let element: Body = visit.ask_here(Service::Worlds, "get_element", wanted).await?;
         let links = element.filled().iter().flat_map(|(_, it)| it.links()).copied().collect();
-        let (labels, people) =
-            (Labels::load(&visit, links).await?, People::load(&visit, &place).await?);
+        let labels = Labels::load(&visit, links).await?;
+        let people = People::load(&visit, &place).await?;
         Ok(Self { visit, place, people, element, labels })
     }
 

@@ -143,32 +143,32 @@ impl Row {
         self.evidence.as_deref().filter(|evidence| *evidence != "seat")
     }
 
-    fn content(&self, field: &str, values: &Fields) -> Content {
-        Content::of(self.element_type, field, values)
-    }
-
     /// Each field, with what it held and what it would hold.
     fn changes(&self, element: Option<&Body>) -> Vec<(String, Content, Content)> {
+        let of = self.element_type;
         let after = match &self.fields {
             Some(fields) => {
-                fields.iter().map(|(field, _)| (field, self.content(field, fields))).collect()
+                fields.iter().map(|(field, _)| (field, Content::of(of, field, fields))).collect()
             }
             None => element.map(Body::filled).unwrap_or_default(),
         };
-        after
-            .into_iter()
-            .map(|(field, after)| (field.into(), self.content(field, &self.base), after))
-            .collect()
+        let change = |(field, after): (&str, Content)| {
+            (field.to_owned(), Content::of(of, field, &self.base), after)
+        };
+        after.into_iter().map(change).collect()
+    }
+
+    /// Whether any field holds something else than when this was proposed.
+    fn is_overtaken_by(&self, now: &Body) -> bool {
+        let of = self.element_type;
+        let has_moved =
+            |field| Content::of(of, field, &self.base) != Content::of(of, field, &now.fields);
+        self.base.iter().any(|(field, _)| has_moved(field))
     }
 }
 
 impl Card {
     fn new(row: Row, element: Option<&Body>, changes: Vec<(String, Sides)>) -> Self {
-        let has_moved = |now: &Body| {
-            row.base
-                .iter()
-                .any(|(field, _)| row.content(field, &row.base) != row.content(field, &now.fields))
-        };
         // Any writer can put any name in an element's mark, so its real author is shown.
         let author = match (&row.fields, row.by.clone().map(Who::try_from)) {
             (Some(_), Some(Ok(Who(proposer)))) => proposer,
@@ -177,7 +177,7 @@ impl Card {
         Self {
             name: element.map_or("A deleted element", |body| &body.about.name).into(),
             change_seq: element.map_or(0, |body| body.about.change_seq),
-            is_stale: row.is_undecided() && element.is_some_and(has_moved),
+            is_stale: row.is_undecided() && element.is_some_and(|now| row.is_overtaken_by(now)),
             author,
             changes,
             row,

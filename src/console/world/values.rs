@@ -101,7 +101,10 @@ impl Content {
     }
 
     fn is_empty(&self) -> bool {
-        matches!(self, Self::Text(text) if text.is_empty()) || *self == Self::Links(Vec::new())
+        match self {
+            Self::Text(text) => text.is_empty(),
+            Self::Links(ids) => ids.is_empty(),
+        }
     }
 }
 
