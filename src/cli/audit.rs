@@ -11,6 +11,7 @@ use crate::{
     clock::Time,
     identity::{Tenant, tenants},
     json,
+    server::Home,
 };
 
 const PAGE: i64 = 1000;
@@ -60,11 +61,10 @@ async fn tail(
     lines: u32,
     follow: bool,
 ) -> anyhow::Result<()> {
-    let newest = home.read(&tenant, |db, _, tenant| Ok(audit::newest(db, tenant)?)).await?;
+    let newest = newest_seq(&home, &tenant).await?;
     let mut after = newest - i64::from(lines);
     while follow || after < newest {
-        let page =
-            home.read(&tenant, move |db, _, it| Ok(audit::read(db, it, after, PAGE)?)).await?;
+        let page = page_after(&home, &tenant, after).await?;
         output::lines(page.iter().take_while(|it| follow || it.seq <= newest).map(numbered))?;
         match page.last() {
             Some(last) => after = last.seq,
@@ -84,16 +84,14 @@ impl Export {
         let span = self.since.unwrap_or(Time(i64::MIN))..self.until.unwrap_or(Time(i64::MAX));
         for tenant in tenants {
             let (home, name) = (&context.home, json!(tenant).to_string());
-            let newest = home.read(&tenant, |db, _, it| Ok(audit::newest(db, it)?)).await?;
+            let newest = newest_seq(home, &tenant).await?;
             let mut after = i64::try_from(self.after.unwrap_or(0))?;
             anyhow::ensure!(
                 after <= newest,
                 "the trail ends at {newest}. If it was restored, go on with --since"
             );
             while after < newest {
-                let page =
-                    home.read(&tenant, move |db, _, it| Ok(audit::read(db, it, after, PAGE)?));
-                let page = page.await?;
+                let page = page_after(home, &tenant, after).await?;
                 let wanted =
                     page.iter().filter(|it| it.seq <= newest && span.contains(&it.record.at));
                 output::lines(wanted.map(|it| json::with_member(&numbered(it), "tenant", &name)))?;
@@ -102,6 +100,14 @@ impl Export {
         }
         Ok(())
     }
+}
+
+async fn newest_seq(home: &Home, tenant: &Tenant) -> anyhow::Result<i64> {
+    home.read(tenant, |db, _, tenant| Ok(audit::newest(db, tenant)?)).await
+}
+
+async fn page_after(home: &Home, tenant: &Tenant, seq: i64) -> anyhow::Result<Vec<audit::Stored>> {
+    home.read(tenant, move |db, _, tenant| Ok(audit::read(db, tenant, seq, PAGE)?)).await
 }
 
 fn numbered(stored: &audit::Stored) -> String {

@@ -87,20 +87,15 @@ impl Call {
             None => None,
         };
         let arguments = serde_json::from_str(&self.arguments)?;
-        let (message, presented) =
-            (Message::call(&self.tool, arguments, envelope)?, self.presented());
+        let message = Message::call(&self.tool, arguments, envelope)?;
+        let presented = self.presented();
         let reply = match &self.url {
             Some(url) => {
                 Remote::new(url, self.ca_file.as_deref(), presented)?.send(message).await?
             }
             None => {
-                self.answer_here(
-                    gateway,
-                    &endpoint,
-                    Arrival::local(context.tenant, presented),
-                    &message.body,
-                )
-                .await?
+                let arrival = Arrival::local(context.tenant, presented);
+                self.answer_here(gateway, &endpoint, arrival, &message.body).await?
             }
         };
         let reply = serde_json::from_slice(&reply).context("the answer is not JSON")?;
@@ -163,8 +158,8 @@ impl Call {
         if self.requester.is_some() {
             gateway.adopt_environment_secret().await?;
         }
-        let (gateway, body) =
-            (gateway.start(Duty::OneCaller).await?, mcp::parse(body.as_bytes(), None, 1));
+        let gateway = gateway.start(Duty::OneCaller).await?;
+        let body = mcp::parse(body.as_bytes(), None, 1);
         let answer =
             async { Ok(endpoint.answer(&Arc::new(arrival), body, &Trace::default()).await) };
         let answer = interruptible(answer).await;
@@ -175,17 +170,18 @@ impl Call {
 
 /// Prints the result's data or, as JSON, the whole result with its receipt.
 fn print(reply: &Value, whole: bool) -> anyhow::Result<()> {
-    reply.get("result").filter(|_| whole).into_iter().try_for_each(output::line)?;
+    if whole {
+        reply.get("result").into_iter().try_for_each(output::line)?;
+        return remote::result(reply).map(drop);
+    }
     let result = remote::result(reply)?;
     let blocks = result.get("content").and_then(Value::as_array).into_iter().flatten();
-    let shown = match (
-        result.get("structuredContent"),
-        blocks.map(|it| it.get("text")?.as_str()).collect::<Option<Vec<_>>>(),
-    ) {
+    let texts: Option<Vec<_>> = blocks.map(|block| block.get("text")?.as_str()).collect();
+    let shown = match (result.get("structuredContent"), texts) {
         (None, Some(texts)) if !texts.is_empty() => texts.join("\n"),
         (data, _) => format!("{:#}", data.unwrap_or(result)),
     };
-    if whole { Ok(()) } else { shown.lines().try_for_each(output::line) }
+    shown.lines().try_for_each(output::line)
 }
 
 fn save_image(reply: &Value, file: &Path) -> anyhow::Result<()> {

@@ -135,18 +135,18 @@ async fn key_ring(home: &Home) -> Finding {
         let is_private = fs::metadata(&file)?.permissions().mode() & 0o027 == 0;
         ensure!(is_private, "others can use {}. Run `chmod 600` on it", file.display());
     }
-    let (lagging, left) = (
-        home.store.scan(move |db| rotation::lagging(db, &ring)).await?,
-        home.path.join("first-start.env"),
-    );
-    match () {
-        () if !lagging.is_empty() => warning(format!("{} hold other keys", lagging.join(" and "))),
-        () if stage.in_force < newest => {
-            warning(format!("generation {newest} awaits `keyring rotate`"))
-        }
-        () if stage.oldest < stage.in_force => warning("earlier keys await `keyring retire`"),
-        () if left.exists() => warning(format!("{} holds secrets. Delete it", left.display())),
-        () => fine(format!("generation {newest}")),
+    let lagging = home.store.scan(move |db| rotation::lagging(db, &ring)).await?;
+    let left = home.path.join("first-start.env");
+    if !lagging.is_empty() {
+        warning(format!("{} hold other keys", lagging.join(" and ")))
+    } else if stage.in_force < newest {
+        warning(format!("generation {newest} awaits `keyring rotate`"))
+    } else if stage.oldest < stage.in_force {
+        warning("earlier keys await `keyring retire`")
+    } else if left.exists() {
+        warning(format!("{} holds secrets. Delete it", left.display()))
+    } else {
+        fine(format!("generation {newest}"))
     }
 }
 
@@ -194,15 +194,14 @@ async fn replicas(gateway: &Gateway) -> Finding {
     let names = Vec::from_iter(all.iter().map(|it| format!("{} ({})", it.name, it.version)));
     let names = names.join(", ");
     let Some((first, others)) = all.split_first() else { return fine("none is serving") };
-    if others.iter().any(|other| other.policies != first.policies) {
-        bail!("they have different policy files: {names}");
-    }
-    match () {
-        () if others.iter().any(|it| it.files != first.files) => warning(format!(
-            "each keeps uploaded files to itself. Give them one `[files]`: {names}"
-        )),
-        () if others.iter().any(|it| it.version != first.version) => warning(names),
-        () => fine(names),
+    if others.iter().any(|it| it.policies != first.policies) {
+        bail!("they have different policy files: {names}")
+    } else if others.iter().any(|it| it.files != first.files) {
+        warning(format!("each keeps uploaded files to itself. Give them one `[files]`: {names}"))
+    } else if others.iter().any(|it| it.version != first.version) {
+        warning(names)
+    } else {
+        fine(names)
     }
 }
 

@@ -18,6 +18,7 @@ use crate::{
     policy::Name,
     server::{Change, Gateway, operator},
     services::{dnd, worlds},
+    store::Db,
 };
 
 #[derive(clap::Subcommand)]
@@ -66,8 +67,7 @@ impl Command {
             }
             Self::Revoke { id } => {
                 let revoke = move |change: &mut Change| {
-                    let key = keys::find(change.db, change.tenant, id)?;
-                    let key = key.context("there is no such key. See `loregate key list`")?;
+                    let key = find(change.db, change.tenant, id)?;
                     change.concerns(id);
                     Ok(keys::revoke(change.db, &key)?)
                 };
@@ -76,6 +76,10 @@ impl Command {
             }
         }
     }
+}
+
+pub fn find(db: &mut Db, tenant: &Tenant, id: Uuid) -> anyhow::Result<Key> {
+    keys::find(db, tenant, id)?.context("there is no such key. See `loregate key list`")
 }
 
 /// Returns the roles that the key will carry.

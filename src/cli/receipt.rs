@@ -42,13 +42,10 @@ impl Command {
             receipt.and_then(Value::as_object).context("it holds no receipt")?;
         let text = text.and_then(Value::as_str);
         receipt::verify(receipt.clone(), text, &keys)?;
-        let copy = result.get("structuredContent").zip(text);
-        anyhow::ensure!(
-            copy.is_none_or(
-                |(copy, text)| serde_json::from_str(text).is_ok_and(|it: Value| it == *copy)
-            ),
-            "`structuredContent` differs from the text that was signed"
-        );
+        if let Some((copy, text)) = result.get("structuredContent").zip(text) {
+            let is_same = serde_json::from_str(text).is_ok_and(|signed: Value| signed == *copy);
+            anyhow::ensure!(is_same, "`structuredContent` differs from the text that was signed");
+        }
         common.out().show(json!({ "genuine": true, "result_checked": text.is_some() }))
     }
 }

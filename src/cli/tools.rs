@@ -42,16 +42,14 @@ impl Tools {
         gateway: &Gateway,
         Context { tenant, out, .. }: &Context,
     ) -> anyhow::Result<()> {
-        let mut tools: Vec<Value> =
-            match &gateway.mcp_endpoint(tenant, &self.service)?.profile.fixed {
-                Some(fixed) => serde_json::from_str(fixed.tools.get())?,
-                None => {
-                    let listed =
-                        upstreams::tools(&*upstreams::find(gateway, tenant, &self.service)?)
-                            .await?;
-                    listed.iter().map(|tool| tool.value()).collect()
-                }
-            };
+        let endpoint = gateway.mcp_endpoint(tenant, &self.service)?;
+        let mut tools: Vec<Value> = match &endpoint.profile.fixed {
+            Some(fixed) => serde_json::from_str(fixed.tools.get())?,
+            None => {
+                let upstream = upstreams::find(gateway, tenant, &self.service)?;
+                upstreams::tools(&upstream).await?.iter().map(|tool| tool.value()).collect()
+            }
+        };
         if let Some(name) = &self.tool {
             tools.retain(|tool| tool.get("name").is_some_and(|it| it == name));
             ensure!(!tools.is_empty(), "`{}` has no tool `{name}`", self.service);

@@ -50,15 +50,11 @@ async fn check(gateway: &Gateway, only: Option<&Tenant>) -> anyhow::Result<Vec<C
             check_file(gateway, path).await.map(|()| None),
         ));
     }
-    for settings in gateway
-        .wiring()
-        .config
-        .upstreams
-        .iter()
-        .filter(|it| only.is_none_or(|only| it.tenant == *only))
-    {
-        if !policy_files::path(gateway, &settings.tenant, settings.name.as_str()).exists() {
-            let name = &settings.name;
+    let wiring = gateway.wiring();
+    for settings in &wiring.config.upstreams {
+        let (tenant, name) = (&settings.tenant, &settings.name);
+        let is_chosen = only.is_none_or(|only| only == tenant);
+        if is_chosen && !policy_files::path(gateway, tenant, name.as_str()).exists() {
             output::note(format_args!(
                 "`{name}` has no policy, so it allows nothing. See `loregate policy init {name}`."
             ));
@@ -116,12 +112,12 @@ async fn test(
 ) -> anyhow::Result<Vec<Checked>> {
     let mut checked = Vec::new();
     for endpoint in gateway.built_in() {
-        let (name, profile) =
-            (format!("built-in {}{CASES_SUFFIX}", endpoint.name()), &endpoint.profile);
+        let name = format!("built-in {}{CASES_SUFFIX}", endpoint.name());
+        let profile = &endpoint.profile;
         let source = Source::new(&name, profile.fixed.as_ref().map_or("", |it| it.policy_cases));
         let offered = offered(gateway, tenant, endpoint).await?;
-        checked
-            .push(report(name.clone(), run_cases(&source, profile.policies.built_in(), offered)));
+        let outcome = run_cases(&source, profile.policies.built_in(), offered);
+        checked.push(report(name.clone(), outcome));
     }
     for path in policy_files::list(gateway, only)?.cases {
         checked.push(report(path.display().to_string(), run_file(gateway, &path).await));

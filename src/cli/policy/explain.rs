@@ -2,16 +2,16 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Context as _, ensure};
+use anyhow::ensure;
 use serde_json::json;
 use uuid::Uuid;
 
 use crate::{
-    cli::{Context, output},
+    cli::{Context, keys, output},
     gate::Endpoint,
-    identity::{Caller, Credential, keys},
+    identity::{Caller, Credential},
     policy::{Area, CredentialKind, Explanation, Name, Operation, Standing},
-    server::Gateway,
+    server::{Gateway, policy_files},
 };
 
 #[derive(clap::Args)]
@@ -54,7 +54,7 @@ pub struct Explain {
 
 impl Explain {
     pub async fn run(self, gateway: &Gateway, context: &Context) -> anyhow::Result<()> {
-        let endpoint = super::policy_files::governed(gateway, &context.tenant, &self.service)?;
+        let endpoint = policy_files::governed(gateway, &context.tenant, &self.service)?;
         let policy = super::load(gateway, &context.tenant, &endpoint, self.file.as_deref())?;
         let (mut call, standing) = (self.call(&endpoint)?, self.standing(gateway, context).await?);
         if self.arguments.is_some() {
@@ -66,11 +66,7 @@ impl Explain {
         for role in standing.roles.iter().filter(|role| !policy.roles.contains(role)) {
             output::note(format_args!("The policy knows no role `{role}`."));
         }
-        ensure!(
-            standing.phase.iter().all(|phase| policy.phases.contains(phase)),
-            "there is no such phase. Known here: {}",
-            policy.phases.join(", ")
-        );
+        super::check_phase(&policy, standing.phase.as_ref())?;
         let Explanation { verdict, rule, told, rules } = policy.explain(&call, &standing);
         let mut shown =
             json!({ "verdict": verdict, "rule": rule, "told": told, "caller": standing });
@@ -105,8 +101,7 @@ impl Explain {
         let credential = match (self.key, &self.principal) {
             (Some(id), _) => {
                 let key =
-                    home.read(tenant, move |db, _, tenant| Ok(keys::find(db, tenant, id)?)).await?;
-                let key = key.context("there is no such key. See `loregate key list`")?;
+                    home.read(tenant, move |db, _, tenant| keys::find(db, tenant, id)).await?;
                 ensure!(
                     !key.revoked,
                     "that key is revoked, so it is refused before any rule is read"

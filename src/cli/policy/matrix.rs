@@ -42,13 +42,9 @@ impl Matrix {
         let endpoint = policy_files::governed(gateway, tenant, &self.service)?;
         let policy = super::load(gateway, tenant, &endpoint, self.file.as_deref())?;
         let offered = super::offered(gateway, tenant, &endpoint).await?.unwrap_or_default();
+        super::check_phase(&policy, self.phase.as_ref())?;
         let mut grid = Grid::over(&[&policy], &offered, endpoint.relays());
         grid.phases.retain(|phase| self.phase.is_none() || *phase == self.phase);
-        anyhow::ensure!(
-            !grid.phases.is_empty(),
-            "there is no such phase. Known here: {}",
-            policy.phases.join(", ")
-        );
         let mut rows = Vec::new();
         for (situation, kind) in grid.situations() {
             for call in &grid.calls {

@@ -11,7 +11,7 @@ use super::{Context, output};
 use crate::{
     gate::Endpoint,
     identity::Tenant,
-    policy::{Area, Policy, ToolWords},
+    policy::{Area, Name, Policy, ToolWords},
     server::{Gateway, policy_files},
     services::upstream::{Definition, pins::Pins},
 };
@@ -54,10 +54,8 @@ fn load(
     endpoint: &Endpoint,
     file: Option<&Path>,
 ) -> anyhow::Result<Arc<Policy>> {
-    let (own, name) = (
-        policy_files::path(gateway, tenant, endpoint.name()),
-        policy_files::name(tenant, endpoint.name()),
-    );
+    let own = policy_files::path(gateway, tenant, endpoint.name());
+    let name = policy_files::name(tenant, endpoint.name());
     match file {
         Some(file) => {
             policy_files::compile(endpoint, file, &file.display().to_string()).map(Arc::new)
@@ -65,6 +63,12 @@ fn load(
         None if own.try_exists()? => policy_files::compile(endpoint, &own, &name).map(Arc::new),
         None => Ok(endpoint.profile.policies.built_in().clone()),
     }
+}
+
+fn check_phase(policy: &Policy, phase: Option<&Name>) -> anyhow::Result<()> {
+    let is_known = phase.is_none_or(|phase| policy.phases.contains(phase));
+    anyhow::ensure!(is_known, "there is no such phase. Known here: {}", policy.phases.join(", "));
+    Ok(())
 }
 
 /// The service's tools and prompts. For an upstream that is away, its pinned tools if it has any.
