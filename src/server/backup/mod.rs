@@ -21,7 +21,8 @@ use crate::{
     files::make_private_folder,
     identity::tenants,
     keyring::write_private,
-    services::dnd,
+    server::{Config, Home},
+    services::{dnd, worlds::media::Shelf},
     store::{Db, StoreError},
 };
 
@@ -40,6 +41,17 @@ pub struct Copied {
     pub files: usize,
     /// Files and images that the database names, and whose bytes were not found.
     pub missing_files: Vec<Uuid>,
+}
+
+impl Copied {
+    fn new(rows: u64, objects: &[Uuid], missing_files: Vec<Uuid>) -> Self {
+        Self { rows, files: objects.len() - missing_files.len(), missing_files }
+    }
+}
+
+/// Where the home keeps uploaded files, by its settings as they are now.
+fn shelf_of(home: &Home) -> anyhow::Result<Shelf> {
+    Shelf::open(&Config::load(&home.config_file())?.files, &home.path)
 }
 
 /// Whether nothing has been set up or called.

@@ -3,14 +3,17 @@
 use std::{fs, path::Path};
 
 use anyhow::{Context, ensure};
+use tempfile::TempDir;
 
-use super::{CONFIG, Copied, DATABASE, FILES, FLEETING, KEYS, SETTINGS, copy_missing, is_unused};
+use super::{
+    CONFIG, Copied, DATABASE, FILES, FLEETING, KEYS, SETTINGS, copy_missing, is_unused, shelf_of,
+};
 use crate::{
     files::make_private_folder,
     identity::{Nonces, keys::Revocations},
     keyring::{KeyRing, Stage, folder},
     server::{
-        Config, Home, Opening,
+        Home, Opening,
         home::{own_ring, schema},
         rotation,
     },
@@ -28,26 +31,8 @@ pub async fn restore(
     database_url: Option<&str>,
     may_replace: bool,
 ) -> anyhow::Result<Copied> {
-    ensure!(
-        from.join(DATABASE).is_file(),
-        "{} is not a backup: it has no {DATABASE}",
-        from.display()
-    );
-    // A copy, since opening it may migrate it.
-    make_private_folder(&home.join("data"))?;
-    let scratch = tempfile::tempdir_in(home.join("data"))?;
-    let file = scratch.path().join(DATABASE);
-    std::io::copy(&mut fs::File::open(from.join(DATABASE))?, &mut fs::File::create(&file)?)?;
-    let archive = Archive::open(&file, &schema()).and_then(Archive::checked);
-    let mut archive = archive.context("cannot read the backup")?;
-
-    let held = home.join(KEYS);
-    let has_own_keys = !folder::holds(&held, 1) && folder::holds(&from.join(KEYS), 1);
-    let ring = own_ring(&mut archive.db, &if has_own_keys { from.join(KEYS) } else { held });
-    let stage = ring.context("cannot use the backup here, so try an empty home")?.stage();
-    if has_own_keys {
-        copy_missing(from, home, KEYS)?;
-    }
+    let (_scratch, mut archive) = open_a_copy(from, home)?;
+    let stage = bring_keys(&mut archive, from, home)?;
     let home = Home::open_for(Opening::Restoring(stage), home, database_url).await?;
     let check = move |db: &mut Db| {
         let message = "this would replace all that the database holds. Back that up, and add --yes";
@@ -57,7 +42,7 @@ pub async fn restore(
 
     // Bytes go first, so that no row ever names a file that is still on its way.
     copy_missing(from, &home.path, CONFIG)?;
-    let shelf = Shelf::open(&Config::load(&home.config_file())?.files, &home.path)?;
+    let shelf = shelf_of(&home)?;
     let (saved, objects) = (Shelf::in_folder(&from.join(FILES))?, Shelf::objects(&mut archive.db)?);
     saved.copy_to(&shelf, &objects).await?;
     let (ring, name) = (home.ring.clone(), from.file_name().unwrap_or_default().to_owned());
@@ -70,7 +55,31 @@ pub async fn restore(
     SETTINGS.iter().try_for_each(|name| copy_missing(from, &home.path, name))?;
     // A server may have swept some away meanwhile, as files that had been removed.
     let missing = saved.copy_to(&shelf, &objects).await?;
-    Ok(Copied { rows, files: objects.len() - missing.len(), missing_files: missing })
+    Ok(Copied::new(rows, &objects, missing))
+}
+
+/// A copy, since opening the backup's database may migrate it. It goes with its folder.
+fn open_a_copy(from: &Path, home: &Path) -> anyhow::Result<(TempDir, Archive)> {
+    let original = from.join(DATABASE);
+    ensure!(original.is_file(), "{} is not a backup: it has no {DATABASE}", from.display());
+    make_private_folder(&home.join("data"))?;
+    let scratch = tempfile::tempdir_in(home.join("data"))?;
+    let file = scratch.path().join(DATABASE);
+    std::io::copy(&mut fs::File::open(original)?, &mut fs::File::create(&file)?)?;
+    let archive = Archive::open(&file, &schema()).and_then(Archive::checked);
+    Ok((scratch, archive.context("cannot read the backup")?))
+}
+
+/// Sees that the home has keys that fit the backup, and returns the backup's stage of them.
+fn bring_keys(archive: &mut Archive, from: &Path, home: &Path) -> anyhow::Result<Stage> {
+    let (held, saved) = (home.join(KEYS), from.join(KEYS));
+    let takes_the_saved = !folder::holds(&held, 1) && folder::holds(&saved, 1);
+    let ring = own_ring(&mut archive.db, if takes_the_saved { &saved } else { &held });
+    let stage = ring.context("cannot use the backup here, so try an empty home")?.stage();
+    if takes_the_saved {
+        copy_missing(from, home, KEYS)?;
+    }
+    Ok(stage)
 }
 
 /// Spent envelopes, revoked keys, dice and the key ring's stage do not go back.

@@ -4,10 +4,10 @@ use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
 use anyhow::{Context, ensure};
 
-use super::{Copied, DATABASE, FILES, FLEETING, KEYS, SETTINGS, copy_missing, is_unused};
+use super::{Copied, DATABASE, FILES, FLEETING, KEYS, SETTINGS, copy_missing, is_unused, shelf_of};
 use crate::{
     files::make_private_folder,
-    server::{Config, Home, home::schema},
+    server::{Home, home::schema},
     services::worlds::media::Shelf,
     store::{Archive, Db},
 };
@@ -34,7 +34,7 @@ pub async fn take(home: &Home, to: &Path, with_keys: bool) -> anyhow::Result<Cop
         anyhow::Ok((rows, Shelf::objects(db)?))
     };
     let (rows, objects) = home.store.scan(copy).await?;
-    let shelf = Shelf::open(&Config::load(&home.config_file())?.files, &home.path)?;
+    let shelf = shelf_of(home)?;
     let missing = shelf.copy_to(&Shelf::in_folder(&partial.path().join(FILES))?, &objects).await?;
     // After the snapshot, so that the ring holds all that the database needs.
     for name in SETTINGS.into_iter().chain(with_keys.then_some(KEYS)) {
@@ -42,5 +42,5 @@ pub async fn take(home: &Home, to: &Path, with_keys: bool) -> anyhow::Result<Cop
     }
     fs::rename(partial.path(), &to).with_context(|| format!("cannot make {}", to.display()))?;
     fs::File::open(parent)?.sync_all()?;
-    Ok(Copied { rows, files: objects.len() - missing.len(), missing_files: missing })
+    Ok(Copied::new(rows, &objects, missing))
 }

@@ -61,8 +61,9 @@ impl Tool for ListUpstreams {
         for upstream in wiring.names(tenant).filter_map(|name| wiring.upstream(tenant, name)) {
             let name = upstream.settings().name.clone();
             let pins = Pins::load(context.db, tenant, &name)?;
-            let (pinned, pins) =
-                (pins.as_ref().map(|it| it.approved.len()), pins.unwrap_or_default());
+            let pinned = pins.as_ref().map(|it| it.approved.len());
+            let pins = pins.unwrap_or_default();
+            let offered = upstream.last_offered();
             let change = |tool: &String| Change {
                 tool: tool.clone(),
                 is_new: !pins.approved.contains_key(tool),
@@ -72,11 +73,7 @@ impl Tool for ListUpstreams {
             upstreams.push(Report {
                 name,
                 health: upstream.health(),
-                tools: upstream
-                    .last_offered()
-                    .iter()
-                    .filter(|(area, _)| *area == Area::Tool)
-                    .count(),
+                tools: offered.iter().filter(|(area, _)| *area == Area::Tool).count(),
                 pinned,
                 withheld: pins.pending.len(),
                 changes: pins.pending.keys().take(MOST_DIFFS).map(change).collect(),
