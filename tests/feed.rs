@@ -52,14 +52,14 @@ impl Follower {
     }
 }
 
-/// The values of some keys, which are given with spaces between.
+/// The values of some keys, which are given with spaces between. Each must be there.
 pub fn pick(object: &Value, keys: &str) -> Value {
     keys.split(' ').map(|key| object.get(key).expect(key).clone()).collect()
 }
 
 /// In their order, with spaces between.
 pub fn keys(object: &Value) -> String {
-    Vec::from_iter(object.as_object().unwrap().keys().map(String::as_str)).join(" ")
+    crate::rest::keys(object).join(" ")
 }
 
 pub fn hide(world: &World, of: &str, id: &str, hidden: bool) {

@@ -72,7 +72,7 @@ fn assert_code(reply: Reply, status: u16, code: &str) {
 }
 
 fn keys(object: &Value) -> String {
-    let mut keys = Vec::from_iter(object.as_object().unwrap().keys().cloned());
+    let mut keys = crate::rest::keys(object);
     keys.sort();
     keys.join(" ")
 }

@@ -14,12 +14,13 @@ mod spells;
 mod turns;
 
 use scene::*;
+use serde::Serialize;
 
 use crate::support::*;
 
 const EDITIONS: [&str; 2] = ["2014", "2024"];
 
-fn cell(x: i64, y: i64) -> Value {
+pub fn cell(x: impl Serialize, y: impl Serialize) -> Value {
     json!({ "x": x, "y": y })
 }
 
@@ -54,8 +55,8 @@ fn caster(spells: impl Into<Value>) -> Value {
     })
 }
 
-/// The values at these paths, which are parted by spaces.
-fn pick(value: &Value, paths: &str) -> Value {
+/// The values at these paths, which are parted by spaces. One that is missing is null.
+fn values_at(value: &Value, paths: &str) -> Value {
     let at = |path| value.pointer(&format!("/{path}")).cloned().unwrap_or_default();
     paths.split(' ').map(at).collect()
 }

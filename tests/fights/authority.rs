@@ -4,7 +4,7 @@ use super::{calls::*, cast::*, fight::*};
 use crate::support::*;
 
 fn move_aria(payload: Value) -> Call {
-    let payload = merged(json!({ "destination": cell((1, 2)) }), payload);
+    let payload = merged(json!({ "destination": cell(1, 2) }), payload);
     walk("@Aria", (1, 2)).with(json!({ "payload": payload }))
 }
 
@@ -70,7 +70,7 @@ fn an_id_from_another_campaign_is_like_one_that_is_nobodys() {
             move_aria(json!({ "spatial_facts": { "opportunity_attack_actor_ids": [id] } })),
             end_turn(id),
             cast_spell("bolt", json!({ "target_id": id })),
-            cast_spell("blast", json!({ "target_id": id, "origin": cell((6, 6)) })),
+            cast_spell("blast", json!({ "target_id": id, "origin": cell(6, 6) })),
             cast_spell("wish", json!({ "target_id": id, "ruling": ruling })),
             deed("@Aria", "combat_common_action", json!({ "action": "dash", "target_id": id })),
             rule(id, json!({})),

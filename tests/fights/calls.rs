@@ -40,7 +40,7 @@ pub fn attack(actor: &str, target: &str, weapon: &str) -> Call {
 }
 
 pub fn walk(actor: &str, to: (usize, usize)) -> Call {
-    let arguments = json!({ "action": "move", "payload": { "destination": cell(to) } });
+    let arguments = json!({ "action": "move", "payload": { "destination": cell(to.0, to.1) } });
     deed(actor, "combat_movement", arguments)
 }
 
@@ -73,7 +73,7 @@ pub fn patch(key: &str, value: Value) -> Call {
 }
 
 pub fn join(actor: &str, entry: Value) -> Call {
-    let entry = merged(json!({ "position": cell((7, 0)) }), entry);
+    let entry = merged(json!({ "position": cell(7, 0) }), entry);
     Call(DM, "combat_join", json!({ "actor_id": actor, "participant_config": entry }))
 }
 

@@ -1,5 +1,6 @@
 //! Who fights, and where. Their numbers are such that only a natural 1 or 20 changes the story.
 
+pub use crate::rules::cell;
 use crate::support::*;
 
 /// Aria's player is [`PLAYER`].
@@ -17,10 +18,6 @@ pub struct Lurker {
 }
 
 pub const LURKER: Lurker = Lurker { name: "Lurker", at: (9, 7), number: 14 };
-
-pub fn cell((x, y): (usize, usize)) -> Value {
-    json!({ "x": x, "y": y })
-}
 
 pub fn player_of(actor: &str) -> &'static str {
     match actor {
@@ -111,7 +108,7 @@ pub fn characters(lurker: &Lurker) -> [(&'static str, Value); 6] {
 
 /// Two pairs tie on initiative. The lurker goes last, and the wolf is not there.
 pub fn start(lurker: &Lurker) -> Value {
-    let entry = |id, at, roll| json!({ "actor_id": id, "position": cell(at), "initiative": roll });
+    let entry = |id, (x, y): (usize, usize), roll| json!({ "actor_id": id, "position": cell(x, y), "initiative": roll });
     let entries = json!([
         entry("@Aria", (1, 1), 15),
         entry("@Bram", (2, 3), 15),
@@ -124,7 +121,7 @@ pub fn start(lurker: &Lurker) -> Value {
         "participant_ids": each(&entries, "actor_id"), "participant_config": entries,
         "battle_map": {
             "width_cells": 16, "height_cells": 12,
-            "blocked_cells": [cell((5, 5))], "difficult_cells": [cell((4, 5))],
+            "blocked_cells": [cell(5, 5)], "difficult_cells": [cell(4, 5)],
         },
     })
 }

@@ -51,7 +51,8 @@ fn one_who_is_hidden_invisible_or_yet_to_enter_is_like_one_who_does_not_exist() 
 
     // It bars no cell, and an area that catches it does not say so.
     fight.play(walk("@Aria", (6, 1))).ok();
-    let blast = fight.play(cast_spell("blast", json!({ "origin": cell(LURKER.at) }))).data();
+    let blast =
+        fight.play(cast_spell("blast", json!({ "origin": cell(LURKER.at.0, LURKER.at.1) }))).data();
     assert_eq!(blast["result"]["targets"], json!([]));
     assert!(fight.hp("@Lurker") < 34);
     assert_eq!(
@@ -174,6 +175,6 @@ fn a_dm_who_asks_for_the_partys_view_gets_what_an_observer_gets() {
 
     assert_eq!(fight.view(PLAYER, "status")["battle_map"]["blocked_cells"], Value::Null);
     fight.play(patch("terrain_public", json!({ "public": true }))).ok();
-    assert_eq!(fight.view(PLAYER, "status")["battle_map"]["blocked_cells"], json!([cell((5, 5))]));
+    assert_eq!(fight.view(PLAYER, "status")["battle_map"]["blocked_cells"], json!([cell(5, 5)]));
     assert!(png(&fight.render(DM, public)) != observers);
 }

@@ -104,7 +104,7 @@ fn bram_is_healed_and_falls_again(fight: &Fight) {
 
 fn the_imp_and_bram_die(fight: &Fight) {
     let before = fight.hp("@Ogre");
-    let blast = fight.play(cast_spell("blast", json!({ "origin": cell((3, 1)) }))).data();
+    let blast = fight.play(cast_spell("blast", json!({ "origin": cell(3, 1) }))).data();
     assert_eq!(each(&blast["result"]["targets"], "target_id"), ["@Ogre", "@Imp"]);
     assert_eq!(fight.hp("@Ogre"), before - totals(fight, &blast)[0]);
     assert!(has(fight, "@Imp", "dead"));

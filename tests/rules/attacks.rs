@@ -55,7 +55,7 @@ fn an_attack_needs_reach_or_range_and_pays_from_the_turn() {
         ("orc", thrown("dagger"), json!([6, 10, "normal"])),
     ] {
         let odds = scene.odds("isa", target, action).data();
-        assert_eq!(pick(&odds, "attack_bonus armor_class roll_mode"), expected);
+        assert_eq!(values_at(&odds, "attack_bonus armor_class roll_mode"), expected);
     }
     scene.walk("isa", 1, 1).ok();
     assert_eq!(scene.odds("isa", "orc", with("bow")).data()["roll_mode"], "disadvantage");
@@ -63,7 +63,7 @@ fn an_attack_needs_reach_or_range_and_pays_from_the_turn() {
     scene.attack("isa", "ogre", with("bow")).refused("no ammunition");
 
     let swing = |roll, action| {
-        pick(&scene.rig(roll).attack("isa", "orc", action).told(), "hit damage/expression")
+        values_at(&scene.rig(roll).attack("isa", "orc", action).told(), "hit damage/expression")
     };
     assert_eq!(swing(4, with("dagger")), json!([true, "2+4"]));
     scene.attack("isa", "orc", with("dagger")).refused("no action left");
@@ -87,7 +87,7 @@ fn an_attack_needs_reach_or_range_and_pays_from_the_turn() {
         "context": { "advantage": true },
     } });
     let seen = scene.write(PLAYER, "combat_resolve_attack", claim).told();
-    assert_eq!(pick(&seen, "rolls/1 armor_class"), json!([null, null]));
+    assert_eq!(values_at(&seen, "rolls/1 armor_class"), json!([null, null]));
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn each_condition_changes_attacks_saves_and_speed() {
             let all = json!([own, against, save["result"]["targets"][0]["save"], speed]);
             let paths = "0/roll_mode 1/roll_mode 1/automatic_critical 2/roll_mode \
                          2/automatic_failure 3/turn_budget/speed";
-            assert_eq!(pick(&all, paths), expected, "{condition} in {edition}");
+            assert_eq!(values_at(&all, paths), expected, "{condition} in {edition}");
         }
         scene.rule("isa", json!({ "add_conditions": ["incapacitated"] }));
         assert_eq!(scene.go("isa", json!({ "distance": 30 })).body()["feet_spent"], 30);

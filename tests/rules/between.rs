@@ -31,9 +31,9 @@ fn a_rest_brings_back_what_is_due_to_it() {
         let state = || {
             let sheet = &scene.card("isa")["sheet"];
             json!([
-                pick(&sheet["combat"], "hp/value hp/temp exhaustion hit_dice/d8/value"),
-                pick(&sheet["resources"], "a/value b/value c/value d/value e/value"),
-                pick(&sheet["spellcasting"], "spell_slots/1/value pact_magic/value"),
+                values_at(&sheet["combat"], "hp/value hp/temp exhaustion hit_dice/d8/value"),
+                values_at(&sheet["resources"], "a/value b/value c/value d/value e/value"),
+                values_at(&sheet["spellcasting"], "spell_slots/1/value pact_magic/value"),
                 sheet["effects"][0]["id"],
             ])
         };
@@ -69,7 +69,7 @@ fn a_dm_keeps_the_clock_the_goods_and_the_rewards() {
     let (change, read) = (|action, it| scene.campaign(action, it), || scene.table.read(DM).body());
     change("update", json!({ "name": " Embers ", "party_notes": "North." })).ok();
     change("update", json!({ "day": 3 })).refused("day");
-    assert_eq!(pick(&read(), "name state/party/notes"), json!(["Embers", "North."]));
+    assert_eq!(values_at(&read(), "name state/party/notes"), json!(["Embers", "North."]));
 
     change("clock_set", json!({ "day": 3, "hour": 23, "minute": 30 })).ok();
     let hour = json!({ "period": "hour", "remaining": 1 });
@@ -81,8 +81,8 @@ fn a_dm_keeps_the_clock_the_goods_and_the_rewards() {
     let wait =
         |count| change("clock_advance", json!({ "period": "minute", "count": count })).body();
     let paths = "world_time/day world_time/hour world_time/minute effects_expired";
-    assert_eq!(pick(&wait(59), paths), json!([4, 0, 29, []]));
-    assert_eq!(pick(&wait(1), paths), json!([4, 0, 30, ["Glee"]]));
+    assert_eq!(values_at(&wait(59), paths), json!([4, 0, 29, []]));
+    assert_eq!(values_at(&wait(1), paths), json!([4, 0, 30, ["Glee"]]));
     change("clock_advance", json!({ "period": "day", "expected_elapsed_ticks": 1 }))
         .refused("15000");
     change("effect_remove", json!({ "effect_id": "Fog" })).refused("no effect");
@@ -103,7 +103,7 @@ fn a_dm_keeps_the_clock_the_goods_and_the_rewards() {
     change("consumable_use", json!({ "item_id": "potion", "target_character_id": "@isa" })).ok();
     change("loot_acquire", json!({ "coins": { "sp": 2 }, "character_id": "@isa" })).ok();
     let goods =
-        pick(&read()["state"]["party"]["inventory"], "wallet/gp wallet/sp items/0/quantity");
+        values_at(&read()["state"]["party"]["inventory"], "wallet/gp wallet/sp items/0/quantity");
     assert_eq!(goods, json!([7, 0, 1]));
     assert_eq!(scene.sheet("isa", "combat/hp/value inventory/wallet/sp"), json!([9, 2]));
 

@@ -22,16 +22,19 @@ fn checks_saves_groups_contests_and_rerolls_follow_the_sheet() {
     let stealth = json!({ "actor_id": "@isa", "ability": "Stealth", "dc": 11 });
     let check = |who, more| roll(who, "check", merged(stealth.clone(), more));
     scene.rig(1);
-    assert_eq!(pick(&check(DM, json!({})).told(), "total fumble success"), json!([11, true, true]));
+    assert_eq!(
+        values_at(&check(DM, json!({})).told(), "total fumble success"),
+        json!([11, true, true])
+    );
     scene.rig(20);
     let save = check(DM, json!({ "kind": "save", "ability": "dexterity", "dc": 28 })).told();
-    assert_eq!(pick(&save, "total critical success"), json!([27, true, false]));
+    assert_eq!(values_at(&save, "total critical success"), json!([27, true, false]));
     check(DM, json!({ "kind": "save" })).refused("with an ability");
     scene.rig_dice(&[(20, 3), (20, 17)]);
     let edge = json!({ "ability": "strength", "advantage": true, "proficient": true, "bonus": 2 });
-    assert_eq!(pick(&check(DM, edge.clone()).told(), "rolls total"), json!([[3, 17], 23]));
+    assert_eq!(values_at(&check(DM, edge.clone()).told(), "rolls total"), json!([[3, 17], 23]));
     let own = check(PLAYER, edge).told();
-    assert_eq!(pick(&own, "roll_mode bonus proficiency_bonus"), json!(["normal", 0, 0]));
+    assert_eq!(values_at(&own, "roll_mode bonus proficiency_bonus"), json!(["normal", 0, 0]));
     check(PLAYER, json!({ "actor_id": "@bo" })).refused("control");
     assert_eq!(check(DM, json!({ "actor_id": "@bo" })).told()["roll_mode"], "disadvantage");
     assert_eq!(
@@ -53,7 +56,7 @@ fn checks_saves_groups_contests_and_rerolls_follow_the_sheet() {
     for (second, winner) in [(12, Value::Null), (13, json!(scene.ids["bo"]))] {
         scene.rig_dice(&[(20, 10), (20, second)]);
         let told = roll(DM, "contest", contest.clone()).told();
-        assert_eq!(pick(&told, "winner_actor_id tie"), json!([winner, winner.is_null()]));
+        assert_eq!(values_at(&told, "winner_actor_id tie"), json!([winner, winner.is_null()]));
     }
 
     scene.rig_dice(&[(20, 9), (20, 2)]);
@@ -64,7 +67,7 @@ fn checks_saves_groups_contests_and_rerolls_follow_the_sheet() {
     reroll(PLAYER, json!({ "roll_index": 1 })).refused("no die");
     reroll(DM, json!({ "actor_id": "@bo" })).refused("no check of");
     let second = reroll(PLAYER, json!({})).told();
-    assert_eq!(pick(&second, "rolls rerolls total success"), json!([[2], [9], 12, false]));
+    assert_eq!(values_at(&second, "rolls rerolls total success"), json!([[2], [9], 12, false]));
     reroll(PLAYER, json!({})).refused("no inspiration");
 
     scene.rig_dice(&[(6, 5), (6, 1), (6, 6), (6, 3)]);
@@ -98,7 +101,7 @@ fn exhaustion_is_a_table_in_2014_and_a_penalty_in_2024() {
             let derived = tire("isa", level).body()["character"]["derived"].clone();
             let all = json!([roll("ability"), roll("save"), derived]);
             let paths = "0/roll_mode 1/roll_mode 1/bonus 2/speed/walk 2/hit_points/value";
-            assert_eq!(pick(&all, paths), expected, "{edition}, level {level}");
+            assert_eq!(values_at(&all, paths), expected, "{edition}, level {level}");
         }
         tire("isa", 7).refused("0 to 6");
         for (name, level) in [("isa", 6), ("isa", 0), ("ogre", 6)] {

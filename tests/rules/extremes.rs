@@ -39,7 +39,7 @@ fn the_largest_numbers_stop_at_their_limits() {
     let parts = vec![json!({ "amount": MOST, "damage_type": "fire" }); 20];
     let blow = json!({ "target_id": "@isa", "action": "damage", "payload": { "parts": parts } });
     let told = scene.dm("combat_hp_change", blow).told();
-    assert_eq!(pick(&told, "applied_amount after_hp dead"), json!([40 * MOST, 0, true]));
+    assert_eq!(values_at(&told, "applied_amount after_hp dead"), json!([40 * MOST, 0, true]));
     assert_eq!(scene.pass("isa")["combat"]["round"], 2);
 }
 

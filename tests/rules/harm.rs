@@ -25,11 +25,11 @@ fn defences_come_before_temporary_hit_points_and_those_before_the_rest() {
         let heal = |amount, temporary| {
             let healed =
                 scene.change("isa", "heal", json!({ "amount": amount, "temporary": temporary }));
-            pick(&healed.told(), "after_hp after_temp")
+            values_at(&healed.told(), "after_hp after_temp")
         };
         assert_eq!([heal(5, true), heal(4, true)], [json!([20, 5]), json!([20, 5])]);
-        assert_eq!(pick(&deal("fire"), "after_hp after_temp"), json!([20, 2]));
-        assert_eq!(pick(&deal("force"), "absorbed_temp after_hp"), json!([2, 15]));
+        assert_eq!(values_at(&deal("fire"), "after_hp after_temp"), json!([20, 2]));
+        assert_eq!(values_at(&deal("force"), "absorbed_temp after_hp"), json!([2, 15]));
         assert_eq!(heal(99, false), json!([50, 0]));
         let stone = json!({ "name": "Stone", "conditions": ["petrified", "poisoned", "charmed"] });
         scene.change("isa", "effect_add", json!({ "effect": stone })).ok();
@@ -48,7 +48,7 @@ fn the_dying_save_stabilize_wake_or_die() {
     let (nothing, down) = (|| json!({}), json!(["incapacitated", "prone", "unconscious"]));
     let save = |roll| {
         let reply = scene.rig(roll).change("isa", "death_save", nothing());
-        pick(&reply.told(), "successes failures outcome")
+        values_at(&reply.told(), "successes failures outcome")
     };
     let is_dead = |name, amount, more| hurt(&scene, name, amount, more).told()["dead"] == true;
     scene.change("isa", "death_save", nothing()).refused("not dying");
@@ -89,7 +89,7 @@ fn the_dying_save_stabilize_wake_or_die() {
     assert_eq!(scene.rig(1).pass("bo")["death_saves"][0]["failures"], 2);
     scene.pass("isa");
     let turned = scene.rig(5).pass("bo");
-    assert_eq!(pick(&turned, "death_saves/0/outcome combat/turn_index"), json!(["dead", 0]));
+    assert_eq!(values_at(&turned, "death_saves/0/outcome combat/turn_index"), json!(["dead", 0]));
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn a_knockout_leaves_no_hit_points_in_2014_and_one_in_2024() {
         hurt(&scene, "imp", 5, json!({ "knock_out": true })).refused("needs `melee`");
         let scene = scene.fight(json!({ "isa": {}, "imp": {} }));
         let blow = scene.rig(10).attack("isa", "imp", json!({ "knock_out": true })).told();
-        assert_eq!(pick(&blow["damage"], "after_hp dead"), json!([left, false]));
+        assert_eq!(values_at(&blow["damage"], "after_hp dead"), json!([left, false]));
         assert!(scene.conditions("imp").to_string().contains("unconscious"));
         assert_eq!(scene.pass("isa")["death_saves"], json!([]));
     }

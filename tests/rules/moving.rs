@@ -91,7 +91,7 @@ fn without_a_grid_a_target_is_in_reach_until_a_dm_says_otherwise() {
     let facts = |facts| scene.odds("isa", "orc", json!({ "context": { "spatial_facts": facts } }));
     facts(json!({ "in_range": false })).refused("out of range");
     let far = facts(json!({ "long_range": true, "cover_degree": "half" })).data();
-    assert_eq!(pick(&far, "roll_mode armor_class"), json!(["disadvantage", 12]));
+    assert_eq!(values_at(&far, "roll_mode armor_class"), json!(["disadvantage", 12]));
     scene.walk("isa", 1, 1).refused("no grid");
     scene.go("isa", json!({})).refused("`distance`");
     for (mover, mode) in [("isa", "walk"), ("orc", "forced")] {

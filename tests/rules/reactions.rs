@@ -109,7 +109,7 @@ fn what_the_data_leaves_open_writes_nothing_until_a_dm_rules() {
         let call = merged(call, json!({ "actor_id": "@isa", "idempotency_key": unique() }));
         let (before, ruled) = (state(), merged(call.clone(), json!({ place: ruling })));
         let asked = scene.dm(tool, call).data();
-        assert_eq!(pick(&asked, "status committed"), json!(["pending_ruling", false]));
+        assert_eq!(values_at(&asked, "status committed"), json!(["pending_ruling", false]));
         scene.write(PLAYER, tool, ruled.clone()).refused("Only a DM");
         assert_eq!(state(), before);
         assert_eq!(scene.dm(tool, ruled).data()["status"], "committed");

@@ -214,7 +214,7 @@ impl Scene {
     }
 
     pub fn sheet(&self, name: &str, paths: &str) -> Value {
-        pick(&self.card(name)["sheet"], paths)
+        values_at(&self.card(name)["sheet"], paths)
     }
 
     pub fn hp(&self, name: &str) -> Value {
@@ -236,7 +236,7 @@ impl Scene {
 
     pub fn combatant(&self, name: &str, paths: &str) -> Value {
         let all = self.status()["combatants"].clone();
-        pick(all.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap(), paths)
+        values_at(all.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap(), paths)
     }
 
     /// The id of the first pending choice, or null.

@@ -73,7 +73,7 @@ fn golem() -> Value {
 fn a_sheet_from_sagasmith_means_what_it_meant_there() {
     let gateway = unlimited_gateway();
     let scene = Scene::new(&gateway, "2014", json!({ "isa": monk(), "ogre": golem() }));
-    let derived = |name, paths| pick(&scene.card(name)["derived"], paths);
+    let derived = |name, paths| values_at(&scene.card(name)["derived"], paths);
     let paths = "armor_class ability_modifiers/strength unresolved_rules";
     assert_eq!(derived("isa", paths), json!([17, 4, ["large", "turned"]]));
     assert_eq!(derived("ogre", paths), json!([18, 0, ["slashing from nonmagical attacks"]]));

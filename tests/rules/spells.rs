@@ -70,7 +70,7 @@ fn attack_save_area_dart_and_healing_spells_commit_by_themselves() {
         let call = json!({ "spell_id": id, "cast_level": level, "declaration": declaration });
         let told = scene.by("isa", "combat_cast_spell", call).told();
         scene.pass("isa orc imp");
-        Value::from_iter(told["targets"].as_array().unwrap().iter().map(|it| pick(it, paths)))
+        Value::from_iter(told["targets"].as_array().unwrap().iter().map(|it| values_at(it, paths)))
     };
     scene.rig_dice(&[(20, 4), (20, 3)]);
     let beams = cast("beams", 0, at("orc"), "hit attack/damage/hp_damage");
@@ -89,7 +89,7 @@ fn attack_save_area_dart_and_healing_spells_commit_by_themselves() {
     scene.rule("isa", json!({ "damage": "20" }));
     assert_eq!(cast("action", 2, json!({}), "healing/after_hp"), json!([[45]]));
     let slots = &scene.sheet("isa", "spellcasting/spell_slots")[0];
-    assert_eq!(pick(slots, "1/value 2/value 3/value"), json!([7, 7, 8]));
+    assert_eq!(values_at(slots, "1/value 2/value 3/value"), json!([7, 7, 8]));
 }
 
 #[test]
@@ -139,7 +139,7 @@ fn concentration_holds_an_effect_until_a_save_damage_or_time_ends_it() {
         let hold = || drop(scene.cast("isa", "hold", at("orc")).data());
         let hurt = |amount| {
             let told = scene.rig(10).rule("isa", json!({ "damage": amount }));
-            pick(&told["result"]["targets"][0]["damage"]["concentration"], "dc success")
+            values_at(&told["result"]["targets"][0]["damage"]["concentration"], "dc success")
         };
         let round = |save| {
             scene.pass("isa");

@@ -31,14 +31,14 @@ fn initiative_surprise_reinforcements_and_departures_set_the_order() {
         scene.pass("isa");
         scene.patch("combatant_departure", json!({ "actor_id": "@orc" })).ok();
         let turned = scene.pass("bo");
-        assert_eq!(pick(&turned, "combat/round game_time/elapsed_ticks"), json!([2, 1]));
+        assert_eq!(values_at(&turned, "combat/round game_time/elapsed_ticks"), json!([2, 1]));
         assert_eq!(order(), ["imp", "isa", "bo"]);
         scene.pass("imp");
         scene.patch("combatant_departure", json!({ "actor_id": "@imp" })).ok();
         scene.rule("bo", json!({ "add_conditions": ["dead"] }));
         scene.act("isa", "dodge", json!({})).ok();
         scene.act("isa", "dash", json!({})).refused("no action left");
-        assert_eq!(pick(&scene.pass("isa")["combat"], "round turn_index"), json!([3, 0]));
+        assert_eq!(values_at(&scene.pass("isa")["combat"], "round turn_index"), json!([3, 0]));
         let budget = json!({
             "main_action": 1, "bonus_action": 1, "reaction": 1, "movement": 30, "speed": 30,
             "object_interaction": 1, "attack_budget": 0,
@@ -68,7 +68,7 @@ fn each_common_action_does_what_it_says() {
     act("interact_object", nothing()).refused("one free interaction");
     act("help", json!({ "target_id": "@orc" })).ok();
     let left = scene.query(json!({ "view": "available_actions", "actor_id": "@isa" }));
-    assert_eq!(pick(&left, "actions turn_budget/movement"), json!([["move", "end_turn"], 60]));
+    assert_eq!(values_at(&left, "actions turn_budget/movement"), json!([["move", "end_turn"], 60]));
     scene.pass("isa");
     assert_eq!(scene.attack("bo", "orc", nothing()).told()["roll_mode"], "advantage");
     assert_eq!(scene.combatant("isa", "turn_flags/helping"), json!([null]));
@@ -82,7 +82,7 @@ fn each_common_action_does_what_it_says() {
     scene.pass("isa");
     scene.rig(12);
     let swayed = scene.act("bo", "influence", dc()).told();
-    assert_eq!(pick(&swayed, "check/roll_mode check/success"), json!(["normal", false]));
+    assert_eq!(values_at(&swayed, "check/roll_mode check/success"), json!(["normal", false]));
     scene.pass("bo");
     assert_eq!(scene.mode("orc", "isa"), "disadvantage");
     let save = scene.rule("isa", json!({ "save": { "ability": "dexterity", "dc": 1 } }));
