@@ -22,6 +22,7 @@ mod fights;
 mod files;
 mod hosts;
 mod joining;
+mod layout;
 mod limits;
 mod modules;
 mod moving;
