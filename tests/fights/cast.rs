@@ -108,7 +108,8 @@ pub fn characters(lurker: &Lurker) -> [(&'static str, Value); 6] {
 
 /// Two pairs tie on initiative. The lurker goes last, and the wolf is not there.
 pub fn start(lurker: &Lurker) -> Value {
-    let entry = |id, (x, y): (usize, usize), roll| json!({ "actor_id": id, "position": cell(x, y), "initiative": roll });
+    let entry =
+        |id, (x, y), roll| json!({ "actor_id": id, "position": cell(x, y), "initiative": roll });
     let entries = json!([
         entry("@Aria", (1, 1), 15),
         entry("@Bram", (2, 3), 15),

@@ -96,10 +96,10 @@ impl Record {
     /// The link that asks today's policy about the same call, if a policy decided it.
     fn explained(&self) -> Option<String> {
         let record = &self.record;
-        let is_a_policys = |rule: &str| rule.contains(".toml:") || rule == "no rule allows it";
+        let is_of_a_policy = |rule: &str| rule.contains(".toml:") || rule == "no rule allows it";
         let is_about_a_tool =
             !record.operation.contains('/') && record.service != operator::SERVICE;
-        if !is_about_a_tool || !record.rule.as_deref().is_some_and(is_a_policys) {
+        if !is_about_a_tool || !record.rule.as_deref().is_some_and(is_of_a_policy) {
             return None;
         }
         let optional = [
