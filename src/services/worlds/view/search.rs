@@ -14,11 +14,14 @@ use crate::{
         types::Type,
         words::{self, LONGEST, Place},
     },
-    store::{Db, Params, StoreError},
+    store::{Db, FromRow, Params, Row, StoreError},
 };
 
 /// A word with this many elements is too common to start from, if there is another.
 const COMMON: i64 = 500;
+
+const NAME: i64 = Place::Name as i64;
+const KEPT: i64 = Place::KeptByAStub as i64;
 
 /// Words that must all occur, whole, in any case: 2 to 200 characters.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -90,14 +93,23 @@ impl View {
         most: usize,
     ) -> Result<Found, StoreError> {
         let wanted: BTreeSet<_> = words::of(&query.0).collect();
-        let all = self.matches(db, &wanted, &Filter { proposed: Presence::Included, ..*filter })?;
-        let (left_out, mut kept): (Vec<_>, _) = all
-            .into_iter()
-            .partition(|(.., is_proposed)| *is_proposed && filter.proposed == Presence::LeftOut);
+        let leaves_out_proposed = filter.proposed == Presence::LeftOut;
+        let any = &Filter { proposed: Presence::Included, ..*filter };
+        let rarest = self.rarest(db, &wanted)?;
+        let mut matches = |among, filter: &Filter| self.matches(db, &wanted, rarest, among, filter);
+        // Names rank first, so with enough of those the rest are needed only to be counted.
+        let mut all = matches(Among::Names, filter)?;
+        if all.len() <= most {
+            all = matches(Among::All, any)?;
+        } else if leaves_out_proposed {
+            all.extend(matches(Among::Proposed, any)?);
+        }
+        let (left_out, mut kept): (Vec<_>, _) =
+            all.into_iter().partition(|it| it.is_proposed && leaves_out_proposed);
         kept.sort_unstable();
         let mut results = Vec::new();
         // One at a time, since only a line is kept of each.
-        for (.., id, _) in kept.iter().take(most) {
+        for Match { id, .. } in kept.iter().take(most) {
             results.extend(self.find_any(db, *id)?.map(|seen| Hit::new(seen, &wanted)));
         }
         let (count, truncated) = (results.len(), kept.len() > most);
@@ -109,13 +121,13 @@ impl View {
         &self,
         db: &mut Db,
         wanted: &BTreeSet<String>,
+        rarest: &str,
+        among: Among,
         filter: &Filter,
     ) -> Result<Vec<Match>, StoreError> {
-        let rarest = self.rarest(db, wanted)?;
         let params = &mut Params::default();
         let world = params.of(self.world);
         let rarest = params.of(rarest);
-        let grade = self.grade(params);
         // The worst place that any of the words stands in, or null if one is missing.
         let worst = match wanted.len() {
             1 => "w.place".into(),
@@ -127,18 +139,24 @@ impl View {
             ),
         };
         let terms = filter.sql(self, params);
-        let kept = Place::KeptByAStub as i64;
-        let sql = format!(
-            "SELECT {worst}, e.type, e.folded_name, e.id, e.is_proposed
-             FROM words w CROSS JOIN elements e
-             WHERE w.world = {world} AND w.word = {rarest} AND e.key = w.element AND {terms}
-                 AND {worst} >= CASE {grade} WHEN 2 THEN 0 ELSE {kept} END"
-        );
-        let rows: Vec<(i64, _, _, _, _)> = db.rows(&sql, &params.values())?;
-        let ranked = |(worst, of, name, id, is_proposed)| {
-            (Reverse(worst == Place::Name as i64), of, name, id, is_proposed)
+        let least = match among {
+            Among::Names => NAME.to_string(),
+            _ => format!("CASE {} WHEN 2 THEN 0 ELSE {KEPT} END", self.grade(params)),
         };
-        Ok(rows.into_iter().map(ranked).collect())
+        let start = match among {
+            Among::All => "words w CROSS JOIN elements e WHERE true".into(),
+            Among::Names => format!("words w CROSS JOIN elements e WHERE w.place = {NAME}"),
+            Among::Proposed => format!(
+                "elements e INDEXED BY elements_in_review CROSS JOIN words w
+                 WHERE e.world = {world} AND e.is_proposed = 1"
+            ),
+        };
+        let sql = format!(
+            "SELECT {worst}, e.type, e.folded_name, e.id, e.is_proposed FROM {start}
+                 AND w.world = {world} AND w.word = {rarest} AND e.key = w.element AND {terms}
+                 AND {worst} >= {least}"
+        );
+        db.rows(&sql, &params.values())
     }
 
     fn rarest<'a>(&self, db: &mut Db, words: &'a BTreeSet<String>) -> Result<&'a str, StoreError> {
@@ -152,6 +170,28 @@ impl View {
     }
 }
 
-/// In the order of results: whether the name holds every word, the type, the name and the id. Last,
-/// whether it is proposed.
-type Match = (Reverse<bool>, Type, String, Uuid, bool);
+/// Which of the matching elements are read.
+#[derive(Clone, Copy)]
+enum Among {
+    All,
+    /// Those whose name holds every word.
+    Names,
+    Proposed,
+}
+
+/// These sort in the order of results.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Match {
+    is_by_name: Reverse<bool>,
+    of: Type,
+    folded_name: String,
+    id: Uuid,
+    is_proposed: bool,
+}
+
+impl FromRow for Match {
+    fn from_row(row: &mut Row) -> Result<Self, StoreError> {
+        let (worst, of, folded_name, id, is_proposed): (i64, _, _, _, _) = row.get()?;
+        Ok(Self { is_by_name: Reverse(worst == NAME), of, folded_name, id, is_proposed })
+    }
+}
