@@ -95,15 +95,15 @@ fn weigh(
     character: Uuid,
     around: &mut [Neighbour],
 ) -> Result<(), StoreError> {
-    let served =
-        around.iter().filter(|it| !it.card.is_proposed).map(|it| it.card.id).chain([character]);
-    let edges = view.edges_from(db, &Vec::from_iter(served))?.into_iter();
+    let served = around.iter().map(|it| &it.card).filter(|card| !card.is_proposed);
+    let edges = view.edges_from_cards(db, served)?.into_iter();
+    let edges = edges.chain(view.edges_from(db, &[character])?);
     let pairs: BTreeSet<_> =
         edges.map(|it| (it.source, it.target)).filter(|(from, to)| from != to).collect();
     let mut by_id: HashMap<_, _> = around.iter_mut().map(|it| (it.card.id, it)).collect();
     let is_undated = |id| by_id.get(id).is_some_and(|it| it.card.date.is_none());
-    let of_undated =
-        Vec::from_iter(pairs.iter().filter(|(from, _)| is_undated(from)).map(|(_, to)| *to));
+    let of_undated = pairs.iter().filter(|(from, _)| is_undated(from)).map(|(_, to)| *to);
+    let of_undated = Vec::from_iter(BTreeSet::from_iter(of_undated));
     let dated = view.cards_of(db, &of_undated)?.into_iter().filter(|card| !card.known_of);
     let dates: HashMap<_, _> = dated.filter_map(|card| Some((card.id, card.date?))).collect();
     for (from, to) in pairs {

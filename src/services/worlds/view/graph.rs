@@ -78,14 +78,40 @@ impl View {
         self.all(db, filter, |grade| format!("{COLUMNS}, {grade}"), "")
     }
 
+    /// In no order. `OFFSET` keeps each element from being graded twice.
     pub fn cards_of(&self, db: &mut Db, ids: &[Uuid]) -> Result<Vec<Card>, StoreError> {
-        self.cards(db, &Filter { ids: Some(ids), ..Filter::default() })
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let params = &mut Params::default();
+        let (ids, world) = (params.table(ids), params.of(self.world));
+        let sql = format!(
+            "SELECT * FROM (
+                 SELECT {COLUMNS}, {} AS grade
+                 FROM (SELECT DISTINCT value FROM {ids}) s CROSS JOIN elements e WHERE {}
+                 LIMIT {} OFFSET 0
+             ) graded WHERE grade > 0",
+            self.grade(params),
+            with_id(&world, "s.value"),
+            i64::MAX
+        );
+        db.rows(&sql, &params.values())
     }
 
     /// The links from those of `sources` that the caller sees whole, to what it sees.
     pub fn edges_from(&self, db: &mut Db, sources: &[Uuid]) -> Result<Vec<Edge>, StoreError> {
         let graded: Vec<(Uuid, i64)> = self.rows(db, "e.id", sources)?;
         let whole = graded.into_iter().filter(|(_, grade)| *grade > STUB).map(|(id, _)| id);
+        self.edges(db, &Vec::from_iter(whole), ["source", "target"], STUB)
+    }
+
+    /// As `edges_from`, for cards that this view made, whose grades are known already.
+    pub fn edges_from_cards<'a>(
+        &self,
+        db: &mut Db,
+        sources: impl Iterator<Item = &'a Card>,
+    ) -> Result<Vec<Edge>, StoreError> {
+        let whole = sources.filter(|card| !card.known_of).map(|card| card.id);
         self.edges(db, &Vec::from_iter(whole), ["source", "target"], STUB)
     }
 
