@@ -11,7 +11,7 @@ use crate::{
         registry::WorldKey,
         words::{self, Place},
     },
-    store::{Db, Json, StoreError},
+    store::{Db, Json, StoreError, ToParam},
 };
 
 /// `None` is before an element is made, or after it is deleted. Only what differs is written.
@@ -25,6 +25,32 @@ pub fn update(
     links(db, world, before, after)?;
     words(db, world, key, before, after)?;
     grants(db, world, key, before, after)
+}
+
+/// A row of `words`. These sort as that table does.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Posting {
+    word: String,
+    element: i64,
+    place: i64,
+}
+
+/// Indexes a new element, but for its words, which are returned for [`post`].
+pub fn add_but_words(
+    db: &mut Db,
+    world: WorldKey,
+    key: i64,
+    element: &Element,
+) -> Result<Vec<Posting>, StoreError> {
+    links(db, world, None, Some(element))?;
+    grants(db, world, key, None, Some(element))?;
+    let posting = |(word, place): (_, Place)| Posting { word, element: key, place: place as i64 };
+    Ok(words::index(element).into_iter().map(posting).collect())
+}
+
+pub fn post(db: &mut Db, world: WorldKey, postings: &[Posting]) -> Result<(), StoreError> {
+    let rows = postings.iter().map(|it| [&world as &dyn ToParam, &it.word, &it.element, &it.place]);
+    db.insert_all("words (world, word, element, place)", &Vec::from_iter(rows))
 }
 
 fn links(
@@ -59,18 +85,20 @@ fn words(
     if before.zip(after).is_some_and(|(old, new)| words::searched(old).eq(words::searched(new))) {
         return Ok(());
     }
-    let remove = "DELETE FROM words WHERE world = ?1 AND element = ?2 AND place = ?3
-        AND word IN (SELECT value FROM json_each(json(?4)))";
+    let remove = "DELETE FROM words WHERE world = ?1 AND element = ?2
+        AND word IN (SELECT value FROM json_each(json(?3)))";
     let add = "INSERT INTO words SELECT ?1, value, ?2, ?3 FROM json_each(json(?4))";
     let [before, after] = [before, after].map(|it| it.map(words::index).unwrap_or_default());
-    for (sql, own, other) in [(remove, &before, &after), (add, &after, &before)] {
-        for place in [Place::Name, Place::KeptByAStub, Place::Anywhere] {
-            let moved =
-                own.iter().filter(|(word, at)| **at == place && other.get(*word) != Some(at));
-            let moved = Vec::from_iter(moved.map(|(word, _)| word));
-            if !moved.is_empty() {
-                db.execute(sql, &[&world, &key, &(place as i64), &Json(moved)])?;
-            }
+    let gone = before.iter().filter(|(word, at)| after.get(*word) != Some(at));
+    let gone = Vec::from_iter(gone.map(|(word, _)| word));
+    if !gone.is_empty() {
+        db.execute(remove, &[&world, &key, &Json(gone)])?;
+    }
+    for place in [Place::Name, Place::KeptByAStub, Place::Anywhere] {
+        let new = after.iter().filter(|(word, at)| **at == place && before.get(*word) != Some(at));
+        let new = Vec::from_iter(new.map(|(word, _)| word));
+        if !new.is_empty() {
+            db.execute(add, &[&world, &key, &(place as i64), &Json(new)])?;
         }
     }
     Ok(())

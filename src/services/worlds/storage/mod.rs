@@ -4,7 +4,7 @@ mod acts;
 mod index;
 
 pub use acts::{Act, ActKind};
-pub use index::shift;
+pub use index::{Posting, post};
 use uuid::Uuid;
 
 use super::{
@@ -85,7 +85,7 @@ pub fn save(
 ) -> Result<(), StoreError> {
     after.stamp.change_seq = next_seq(db, world)?;
     match before {
-        Some(before) => put(db, world, Some(before), after, None),
+        Some(before) => replace(db, world, before, after, None),
         None => {
             // Contributors who have not heard of the old one's end would never hear of it.
             if acts::forget(db, world, after)? && after.hidden {
@@ -97,13 +97,23 @@ pub fn save(
 }
 
 /// Stores and indexes an element that has no index yet, with the stamp that it has.
-pub fn restore(db: &mut Db, world: WorldKey, element: &Element) -> Result<(), StoreError> {
-    if element.hidden {
-        let Stamp { created_by, created_at, .. } = element.stamp;
-        let hand = Hand { at: created_at, ..Hand::of_the_server(created_by) };
-        Act::new(ActKind::Mark, element, 0, &hand).save(db, world)?;
+fn restore(db: &mut Db, world: WorldKey, element: &Element) -> Result<(), StoreError> {
+    let key = insert(db, world, element)?;
+    index::update(db, world, key, None, Some(element))
+}
+
+/// Restores many elements. No search finds them until what this returns is given to [`post`].
+pub fn restore_all(
+    db: &mut Db,
+    world: WorldKey,
+    elements: &[Element],
+) -> Result<Vec<Posting>, StoreError> {
+    let mut postings = Vec::new();
+    for element in elements {
+        let key = insert(db, world, element)?;
+        postings.extend(index::add_but_words(db, world, key, element)?);
     }
-    put(db, world, None, element, None)
+    Ok(postings)
 }
 
 /// The element's own stamp stays.
@@ -120,7 +130,7 @@ pub fn set_hidden(
     if !hidden {
         index::shift_contributors(db, world, after.stamp.created_by)?;
     }
-    put(db, world, Some(before), &after, Some((seq, hand.at)))
+    replace(db, world, before, &after, Some((seq, hand.at)))
 }
 
 /// Each element that linked to it takes a new sequence number, and stays its last writer's work.
@@ -180,19 +190,45 @@ fn holders(db: &mut Db, world: WorldKey, id: Uuid) -> Result<Vec<Uuid>, StoreErr
     db.rows(sql, &[&world, &id])
 }
 
-/// `marked` is its place in the feed, if that is a hide's or an unhide's and not its own.
-fn put(
+/// Returns its key.
+fn insert(db: &mut Db, world: WorldKey, element: &Element) -> Result<i64, StoreError> {
+    if element.hidden {
+        let Stamp { created_by, created_at, .. } = element.stamp;
+        let hand = Hand { at: created_at, ..Hand::of_the_server(created_by) };
+        Act::new(ActKind::Mark, element, 0, &hand).save(db, world)?;
+    }
+    put(db, world, element, None)
+}
+
+fn replace(
     db: &mut Db,
     world: WorldKey,
-    before: Option<&Element>,
+    before: &Element,
     after: &Element,
     marked: Option<(i64, Time)>,
 ) -> Result<(), StoreError> {
-    let Element { of, id, hidden, adopted, stamp, .. } = after;
+    let key = put(db, world, after, marked)?;
+    // Who has authorship of a hidden element has sight of it.
+    if after.hidden && before.stamp.created_by != after.stamp.created_by {
+        let authors = [before.stamp.created_by, after.stamp.created_by].into_iter().flatten();
+        index::shift(db, world, authors.map(Badge::Contributor))?;
+    }
+    index::update(db, world, key, Some(before), Some(after))
+}
+
+/// Writes an element's row, and returns its key. `marked` is its place in the feed, if that is a
+/// hide's or an unhide's and not its own.
+fn put(
+    db: &mut Db,
+    world: WorldKey,
+    element: &Element,
+    marked: Option<(i64, Time)>,
+) -> Result<i64, StoreError> {
+    let Element { of, id, hidden, adopted, stamp, .. } = element;
     let (feed_seq, feed_at) = marked.unwrap_or((stamp.change_seq, stamp.updated_at));
-    let fields = Json(&after.fields).text()?;
-    let extensions = Json(&after.extensions).text()?;
-    let key = db.number(
+    let fields = Json(&element.fields).text()?;
+    let extensions = Json(&element.extensions).text()?;
+    db.number(
         include_str!("put.sql"),
         &[
             &world,
@@ -209,27 +245,21 @@ fn put(
             &stamp.changed_client,
             &feed_seq,
             &feed_at,
-            &after.name(),
-            &fold(after.name()),
-            &after.folded("supertype"),
-            &after.folded("subtype"),
-            &after.date(),
-            &after.is_room(),
-            &after.is_proposed(),
-            &after.is_aid(),
+            &element.name(),
+            &fold(element.name()),
+            &element.folded("supertype"),
+            &element.folded("subtype"),
+            &element.date(),
+            &element.is_room(),
+            &element.is_proposed(),
+            &element.is_aid(),
             &((fields.len() + extensions.len()) as i64),
-            &mentions(after).map(Json),
+            &mentions(element).map(Json),
             &fields,
             &extensions,
-            &after.text("image_url"),
+            &element.text("image_url"),
         ],
-    )?;
-    // Who has authorship of a hidden element has sight of it.
-    if let Some(before) = before.filter(|it| *hidden && it.stamp.created_by != stamp.created_by) {
-        let authors = [before.stamp.created_by, stamp.created_by].into_iter().flatten();
-        shift(db, world, authors.map(Badge::Contributor))?;
-    }
-    index::update(db, world, key, before, Some(after))
+    )
 }
 
 fn mentions(law: &Element) -> Option<Vec<Uuid>> {

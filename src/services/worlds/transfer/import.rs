@@ -1,7 +1,7 @@
 //! Storing a parcel. It takes many transactions, so that other writes get their turn, but nobody
 //! can find the world until the last.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, mem, time::Duration, vec};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,16 +14,20 @@ use crate::{
     json::to_raw_value,
     refusal::{Kind, Refusal},
     services::worlds::{
-        element::{CHARTER_MARK, ROOM_MARK},
+        element::{CHARTER_MARK, Element, ROOM_MARK},
         members::{self, Member},
         registry::{self, Switches, World, WorldKey},
-        storage,
+        storage::{self, Posting},
     },
     store::{Db, Store, StoreError},
 };
 
 /// Elements in one transaction, which a running gateway's writes wait behind.
 const AT_ONCE: usize = 500;
+const BYTES_AT_ONCE: usize = 1 << 20;
+const POSTINGS_AT_ONCE: usize = 16_384;
+/// In memory, where each takes about 100 bytes.
+const POSTINGS_HELD: usize = 500_000;
 /// Between transactions, so that another process can get the lock.
 const PAUSE: Duration = Duration::from_millis(2);
 
@@ -77,16 +81,47 @@ pub async fn fill(
     mut progress: impl FnMut(&'static str, usize, usize),
 ) -> Result<Staged, Refusal> {
     let total = parcel.elements.len();
-    let mut rest = std::mem::take(&mut parcel.elements).into_iter();
+    let mut rest = mem::take(&mut parcel.elements).into_iter();
+    // One element's words lie all over their table. Those of many are written together, in its
+    // order, so that a page is written once for all of them.
+    let mut postings = BTreeSet::new();
     while rest.len() > 0 {
-        let some = Vec::from_iter(rest.by_ref().take(AT_ONCE));
-        let restore =
-            move |db: &mut Db| some.iter().try_for_each(|it| storage::restore(db, world, it));
-        store.write(restore).await?;
-        progress("Storing", total - rest.len(), total);
+        let some = take_some(&mut rest);
+        postings.extend(store.write(move |db| storage::restore_all(db, world, &some)).await?);
         tokio::time::sleep(PAUSE).await;
+        if postings.len() >= POSTINGS_HELD || rest.len() == 0 {
+            post_all(store, world, mem::take(&mut postings)).await?;
+        }
+        progress("Storing", total - rest.len(), total);
     }
     store.write(move |db| settle(db, world, &parcel)).await
+}
+
+/// The elements of the next transaction.
+fn take_some(rest: &mut vec::IntoIter<Element>) -> Vec<Element> {
+    let (mut some, mut bytes) = (Vec::new(), 0);
+    while some.len() < AT_ONCE
+        && bytes < BYTES_AT_ONCE
+        && let Some(element) = rest.next()
+    {
+        bytes += element.bytes();
+        some.push(element);
+    }
+    some
+}
+
+async fn post_all(
+    store: &Store,
+    world: WorldKey,
+    postings: BTreeSet<Posting>,
+) -> Result<(), StoreError> {
+    let mut rest = postings.into_iter();
+    while rest.len() > 0 {
+        let some = Vec::from_iter(rest.by_ref().take(POSTINGS_AT_ONCE));
+        store.write(move |db| storage::post(db, world, &some)).await?;
+        tokio::time::sleep(PAUSE).await;
+    }
+    Ok(())
 }
 
 /// Stores all but the elements. The world is still out of sight.
