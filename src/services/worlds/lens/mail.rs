@@ -85,7 +85,7 @@ fn received(db: &mut Db, view: &View, character: Uuid) -> Result<Vec<Card>, Stor
         Filter { proposed: Presence::LeftOut, ..Filter::kind(Type::Narrative, "message") };
     let mut all =
         view.cards(db, &Filter { links_to: Some(("characters", character)), ..messages })?;
-    all.extend(view.cards(db, &Filter { without: Some("characters"), ..messages })?);
+    all.extend(view.cards(db, &Filter { is_to_everyone: true, ..messages })?);
     let own = Filter {
         links_to: Some(("narrator", character)),
         created_by: Some(Who(view.member)),

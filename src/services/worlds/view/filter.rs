@@ -5,7 +5,7 @@ use uuid::Uuid;
 use super::View;
 use crate::{
     clock::Time,
-    services::worlds::{element::fold, members::Who, types::Type},
+    services::worlds::{badge::Badge, element::fold, members::Who, types::Type},
     store::{Params, like_literal},
 };
 
@@ -22,8 +22,8 @@ pub struct Filter<'a> {
     pub created_by: Option<Who>,
     /// A field, and an id that it must hold.
     pub links_to: Option<(&'a str, Uuid)>,
-    /// A link field that must be empty, even of what the caller cannot see.
-    pub without: Option<&'a str>,
+    /// Of Messages: it has no recipients, even unseen, and is not one whose last was deleted.
+    pub is_to_everyone: bool,
     /// Written, hidden or unhidden at or after this time.
     pub touched_since: Option<Time>,
     pub room: Presence,
@@ -99,7 +99,14 @@ impl<'a> Filter<'a> {
         let with = self.links_to.map(|(field, target)| {
             format!("EXISTS ({link} {} AND target = {})", params.of(field), params.of(target))
         });
-        let without = self.without.map(|field| format!("NOT EXISTS ({link} {})", params.of(field)));
-        [author, with, without].into_iter().flatten().collect()
+        // The mark of deleted recipients shows only in the grants, and a hidden Message has none.
+        let to_everyone = self.is_to_everyone.then(|| {
+            format!(
+                "NOT EXISTS ({link} 'characters') AND (e.hidden = 1 OR EXISTS (SELECT 1 FROM grants
+                     WHERE element = e.key AND badge = {} LIMIT 1 OFFSET 0))",
+                params.of(Badge::Guest)
+            )
+        });
+        [author, with, to_everyone].into_iter().flatten().collect()
     }
 }
