@@ -9,8 +9,8 @@ use uuid::Uuid;
 
 use super::{
     element::{Element, Stamp, Value},
-    registry::World,
     types::{Field, Kind, Type},
+    world::World,
 };
 use crate::{
     json::{Fields, Raw},

@@ -77,6 +77,11 @@ impl Hand {
     pub fn of_the_server(member: Option<Uuid>) -> Self {
         Self { member, via: SERVER.into(), client: None, at: Time::now() }
     }
+
+    /// What a held write is said to rest on: its tool, or else its door.
+    pub fn evidence(&self) -> &str {
+        self.client.as_ref().unwrap_or(&self.via)
+    }
 }
 
 impl Element {

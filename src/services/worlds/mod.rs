@@ -6,6 +6,7 @@
 mod account;
 mod badge;
 mod body;
+mod credentials;
 mod domain;
 mod draught;
 mod edit;
@@ -15,6 +16,7 @@ mod invitations;
 mod lens;
 pub mod media;
 pub mod members;
+mod membership;
 mod patch;
 mod profile;
 mod proposals;
@@ -28,6 +30,7 @@ pub mod transfer;
 mod types;
 mod view;
 mod words;
+mod world;
 
 pub use account::{Accounts, Place, Session};
 pub use domain::Worlds;

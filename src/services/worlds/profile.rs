@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{
-    members::Role,
+    membership::Role,
     patch::{self, Sent},
-    registry::{Switches, World, WorldKey},
     types::Type,
     view::{Filter, View},
+    world::{Switches, World, WorldKey},
 };
 use crate::{
     clock::Time,

@@ -1,67 +1,19 @@
-//! Worlds themselves, and the keys that open them.
+//! Making, finding, changing and removing worlds.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{
-    API, SERVICE, invitations,
-    members::{self, Member, MemberKind, Role},
-};
+use super::membership;
+pub use super::world::{Switches, World, WorldKey};
 use crate::{
     clock::Time,
     identity::{
-        Tenant, accounts,
-        keys::{self, Grant, Key, KeyKind, Minted, Scope},
+        Tenant,
+        keys::{self, Key, KeyKind},
         pins,
     },
-    keyring::{KeyRing, new_secret},
     refusal::{Kind, Refusal},
-    store::{Cell, Db, FromCell, FromRow, Param, Row, StoreError, ToParam},
+    store::{Db, FromRow, Row, StoreError},
 };
-
-/// A world in the database. Its id will not do, since two tenants can import the same world.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct WorldKey(pub(super) i64);
-
-impl ToParam for WorldKey {
-    fn to_param(&self) -> Result<Param<'_>, StoreError> {
-        self.0.to_param()
-    }
-}
-
-impl FromCell for WorldKey {
-    fn from_cell(cell: Cell) -> Result<Self, StoreError> {
-        i64::from_cell(cell).map(Self)
-    }
-}
-
-#[derive(Clone, Serialize)]
-pub struct World {
-    #[serde(skip)]
-    pub key: WorldKey,
-    pub id: Uuid,
-    #[serde(skip)]
-    pub tenant: Tenant,
-    pub owner: Uuid,
-    pub name: String,
-    #[serde(flatten)]
-    pub switches: Switches,
-    #[serde(skip)]
-    pub owner_character: Option<Uuid>,
-}
-
-/// What only the owner can turn on.
-#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Switches {
-    /// Anyone may read it, with no key.
-    pub public_read: bool,
-    /// A seat narrates only as its own Character.
-    pub agent_narrator_rule: bool,
-    /// A seat's writes wait for a keeper.
-    pub agent_writes_proposed: bool,
-}
 
 /// A demo key is common knowledge, so a world is public for as long as it has one.
 const SELECT: &str = "SELECT key, id, tenant, owner, name, public_read + (SELECT COUNT(*) FROM keys
@@ -135,7 +87,7 @@ pub fn of_account(db: &mut Db, tenant: &Tenant, account: Uuid) -> Result<Vec<Wor
 impl World {
     /// Removes the world, with all that is in it.
     pub fn remove(&self, db: &mut Db) -> Result<(), StoreError> {
-        members::list(db, self.key)?.iter().try_for_each(|seat| pins::forget(db, seat.id))?;
+        membership::list(db, self.key)?.iter().try_for_each(|seat| pins::forget(db, seat.id))?;
         db.execute("DELETE FROM worlds WHERE key = ?1", &[&self.key])?;
         keys::forget(db, &self.tenant, self.id, None)
     }
@@ -177,110 +129,6 @@ impl World {
         db.change_rights()?;
         by_key(db, &self.tenant, self.key)
     }
-
-    /// What a key of `member` stands for, or one of the owner's own if that is `None`.
-    pub fn grant(&self, member: Option<&Member>, scope: Scope) -> Grant {
-        let (kind, holder) = match member {
-            None => (KeyKind::Owner, Some(self.owner)),
-            Some(seat) if seat.kind == MemberKind::Agent => (KeyKind::Seat, Some(seat.id)),
-            Some(player) if player.kind == MemberKind::Player => (KeyKind::Player, None),
-            Some(person) => (KeyKind::Person, person.account),
-        };
-        let principal = member.map_or_else(|| accounts::principal(self.owner), Member::principal);
-        let world = Some(self.id);
-        let member = member.map(|member| member.id);
-        Grant { scope, world, member, holder, ..Grant::new(kind, SERVICE, principal) }
-    }
-
-    pub fn mint_key(
-        &self,
-        db: &mut Db,
-        ring: &KeyRing,
-        grant: &Grant,
-        name: &str,
-    ) -> Result<Minted, Refusal> {
-        require_pin(db, grant)?;
-        keys::mint(db, ring, &self.tenant, grant, name)
-    }
-
-    /// Registers a key of ten digits: the owner's legacy key, or one of the ten demo keys.
-    pub fn adopt_key(&self, db: &mut Db, ring: &KeyRing, digits: &str) -> Result<Minted, Refusal> {
-        if digits.len() != 10 || !digits.bytes().all(|digit| digit.is_ascii_digit()) {
-            return Err(Refusal::invalid("key", "A legacy or demo key is exactly 10 digits."));
-        }
-        let grant = if is_demo_key(digits) {
-            let (kind, principal) = (KeyKind::Demo, "public".into());
-            Grant { kind, principal, holder: None, ..self.grant(None, Scope::Read) }
-        } else {
-            Grant { kind: KeyKind::Legacy, ..self.grant(None, Scope::Write) }
-        };
-        require_pin(db, &grant)?;
-        db.change_rights()?;
-        keys::register(db, ring, &self.tenant, &grant, grant.kind.as_ref(), digits.into())
-    }
-
-    /// Gives a seat a new key and secret, which replace any that it had.
-    pub fn issue_seat_key(
-        &self,
-        db: &mut Db,
-        ring: &KeyRing,
-        seat: &Member,
-        site: &str,
-    ) -> Result<SeatKey, Refusal> {
-        for key in self.keys(db)? {
-            if key.grant.member == Some(seat.id) && !key.revoked {
-                keys::revoke(db, &key)?;
-            }
-        }
-        // Whoever had the old key may have made links with it.
-        invitations::revoke_all_of(db, self.key, seat.id)?;
-        let secret = new_secret("ow_s_");
-        let name = seat.name.as_deref().unwrap_or_default();
-        pins::set(db, ring, &self.tenant, seat.id, &secret)?;
-        let key = self.mint_key(db, ring, &self.grant(Some(seat), Scope::Write), name)?.secret;
-        let character = seat.plays.map(|id| format!("OW_CHARACTER={id}\n")).unwrap_or_default();
-        let env = format!(
-            "OW_API_KEY={key}\nOW_API_PIN={secret}\nOW_WORLD={}\n{character}\
-             OW_API_BASE={site}{API}\n",
-            self.id
-        );
-        Ok(SeatKey { key, pin: secret, env })
-    }
-
-    /// Adds a guest with a read key and no account. It gets a fresh Character if it `plays` none.
-    pub fn add_player(
-        &self,
-        db: &mut Db,
-        ring: &KeyRing,
-        name: &str,
-        plays: Option<Uuid>,
-    ) -> Result<(Member, String), Refusal> {
-        let mut player = Member {
-            name: Some(name.into()),
-            plays,
-            ..Member::new(MemberKind::Player, Role::Guest)
-        };
-        if plays.is_none() {
-            members::give_character(db, self.key, &mut player, name)?;
-        }
-        members::add(db, self.key, &player)?;
-        let key = self.mint_key(db, ring, &self.grant(Some(&player), Scope::Read), name)?;
-        Ok((player, key.secret))
-    }
-}
-
-/// A seat's credentials, which are shown once.
-#[derive(Serialize, JsonSchema)]
-pub struct SeatKey {
-    key: String,
-    /// The seat's secret, to send as `API-Pin`.
-    pin: String,
-    /// The same, as the lines of a `.env` file.
-    env: String,
-}
-
-pub fn is_demo_key(digits: &str) -> bool {
-    digits.starts_with("000000000")
 }
 
 /// Lifts the PIN lock of an account and of the seats that it answers for. Returns the keys that
@@ -288,22 +136,12 @@ pub fn is_demo_key(digits: &str) -> bool {
 pub fn unlock(db: &mut Db, tenant: &Tenant, account: Uuid) -> Result<Vec<Uuid>, StoreError> {
     let mut reinstated = pins::unlock(db, account)?;
     for world in of_account(db, tenant, account)? {
-        let sponsor = members::of_account(db, world.key, account)?.map(|member| member.id);
-        for seat in members::list(db, world.key)? {
+        let sponsor = membership::of_account(db, world.key, account)?.map(|member| member.id);
+        for seat in membership::list(db, world.key)? {
             if seat.answers_to(sponsor) {
                 reinstated.extend(pins::unlock(db, seat.id)?);
             }
         }
     }
     Ok(reinstated)
-}
-
-fn require_pin(db: &mut Db, grant: &Grant) -> Result<(), Refusal> {
-    match grant.holder.filter(|_| grant.scope == Scope::Write) {
-        Some(holder) if !pins::is_set(db, holder)? => Err(Kind::PinRequired.because(
-            "A write key needs a PIN on its account. Set one with `PUT /api/v2/account/pin` or \
-             `loregate pin set`.",
-        )),
-        _ => Ok(()),
-    }
 }

@@ -7,10 +7,10 @@ use uuid::Uuid;
 use super::{
     body::Named,
     lens::{Choices, Start},
-    members::{self, Member, MemberKind, Role},
-    registry::World,
+    membership::{self, Member, MemberKind, Role},
     types::Type,
     view::{Filter, Presence, View, Viewer},
+    world::World,
 };
 use crate::{
     json::Raw,
@@ -37,8 +37,8 @@ pub struct RosterRow {
 
 /// The owner, the active members by when they joined, and then those who were removed.
 pub fn rows(db: &mut Db, world: &World, view: &View) -> Result<Vec<RosterRow>, StoreError> {
-    let active = members::list(db, world.key)?.into_iter().map(|member| (member, "active"));
-    let removed = members::removed(db, world.key)?.into_iter().map(|member| (member, "removed"));
+    let active = membership::list(db, world.key)?.into_iter().map(|member| (member, "active"));
+    let removed = membership::removed(db, world.key)?.into_iter().map(|member| (member, "removed"));
     let all: Vec<_> = active.chain(removed).collect();
     let played = all.iter().filter_map(|(member, _)| member.plays).chain(world.owner_character);
     let playing = all.iter().filter(|(_, status)| *status == "active");
@@ -162,7 +162,7 @@ fn sponsor(
 }
 
 fn seats(db: &mut Db, viewer: &Viewer, view: &View) -> Result<Vec<Seat>, StoreError> {
-    let mut seats = members::list(db, view.world)?;
+    let mut seats = membership::list(db, view.world)?;
     seats.retain(|seat| {
         is_seat(seat) && seat.sponsor == viewer.member_id() && view.role != Role::Public
     });

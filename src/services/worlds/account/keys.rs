@@ -11,7 +11,7 @@ use crate::{
     identity::keys::{self, Grant, Key, Scope},
     json::Text,
     refusal::{Kind, Refusal},
-    services::worlds::{registry, view::Viewer},
+    services::worlds::{credentials, view::Viewer},
     store::Db,
 };
 
@@ -172,7 +172,7 @@ impl Tool for AdoptLegacyKey {
     }
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
-        if registry::is_demo_key(&self.key) {
+        if credentials::is_demo_key(&self.key) {
             return Err(Refusal::invalid(
                 "key",
                 "That is a demo key, which only the operator assigns.",

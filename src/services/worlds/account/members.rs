@@ -178,7 +178,7 @@ impl Tool for UpdateMember {
         if let Some(character) = *character {
             let (member, view) = (member(db, world, id)?, owner.view(db)?);
             if let Some(new) = character.filter(|new| member.plays != Some(*new)) {
-                members::playable(db, &view, new, "character")?;
+                view.playable(db, new, "character")?;
                 if member.kind != MemberKind::Agent {
                     members::check_is_free(db, world, new, "character")?;
                 }

@@ -10,9 +10,10 @@ use crate::{
     json::Text,
     refusal::{Kind, Refusal},
     services::worlds::{
+        credentials::SeatKey,
         members::{self, Casting, Member, MemberKind, Role},
-        registry::{SeatKey, World},
         view::Viewer,
+        world::World,
     },
     store::Db,
 };

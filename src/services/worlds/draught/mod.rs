@@ -20,7 +20,7 @@ use super::{
     body::{Body, Shaped, Shaper},
     feed::Feed,
     lens::Reader,
-    members::{MemberKind, Role, Who},
+    membership::{MemberKind, Role, Who},
     profile::{Calendar, Introduction, Profile},
     roster::{self, RosterRow},
     types::Type,

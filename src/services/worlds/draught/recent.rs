@@ -10,7 +10,7 @@ use crate::{
     refusal::Refusal,
     services::worlds::{
         feed::{Change, Cursor, Feed},
-        members::Who,
+        membership::Who,
         types::Type,
     },
     store::Db,

@@ -1,6 +1,7 @@
 //! How a change lands. It is planned and checked whole before anything is written.
 
 mod bulk;
+mod review;
 mod rules;
 
 use std::collections::{HashMap, HashSet};
@@ -13,7 +14,7 @@ use uuid::Uuid;
 use super::{
     body::Body,
     element::{Element, Hand, PROPOSED_MARK},
-    members::{self, Who},
+    membership::{self, Who},
     patch::{self, Patch},
     proposals::{Proposal, USUAL_DAYS},
     storage,
@@ -111,7 +112,7 @@ impl<'a> Editor<'a> {
         };
         self.check_may_delete(&seen.element)?;
         self.check_unchanged(&seen, if_match)?;
-        if members::is_played(self.db, &self.viewer.world, id)? {
+        if membership::is_played(self.db, &self.viewer.world, id)? {
             let message = "Someone plays this Character. Give them another first.";
             return Err(Kind::CharacterPlayed.because(message).about("id"));
         }
@@ -132,7 +133,7 @@ impl<'a> Editor<'a> {
         self.viewer.require_keeper(Kind::NotAuthor, "give an element to another author")?;
         let before = self.view.find(self.db, of, id)?.element;
         if let Some(member) = author
-            && members::find(self.db, self.view.world, member)?.is_none()
+            && membership::find(self.db, self.view.world, member)?.is_none()
         {
             return Err(Refusal::invalid("member", "That is not a member of this world."));
         }
@@ -193,7 +194,7 @@ impl<'a> Editor<'a> {
         if self.viewer.is_held() {
             let mark = json!({
                 "by": self.hand.member,
-                "evidence": self.hand.client.as_ref().unwrap_or(&self.hand.via),
+                "evidence": self.hand.evidence(),
                 "expires": self.hand.at.plus_days(USUAL_DAYS).date(),
             });
             plan.after.extensions.insert(PROPOSED_MARK.into(), to_raw_value(&mark)?);

@@ -9,7 +9,7 @@ use crate::{
     refusal::{Kind, Refusal},
     services::worlds::{
         element::{CHARTER_MARK, Element, Value},
-        members::{Casting, Role},
+        membership::{Casting, Role},
         patch::Patch,
         types::{self, ANY_ID, ANY_TYPE, Field, Type},
         view::{Seen, Viewer},

@@ -10,7 +10,7 @@ use crate::{
     keyring::KeyRing,
     refusal::{Kind, Refusal},
     services::worlds::{
-        members::{self, Role},
+        membership::{self, Role},
         view::{Position, View},
     },
     store::{Db, Json, StoreError},
@@ -64,7 +64,7 @@ impl Epoch {
             &[&view.world, &Json(badges)],
         )?;
         let roster = match view.role {
-            Role::Guest => Vec::from_iter(members::list(db, view.world)?.iter().map(|it| it.id)),
+            Role::Guest => Vec::from_iter(membership::list(db, view.world)?.iter().map(|it| it.id)),
             _ => Vec::new(),
         };
         let sql = "SELECT moves, moved_to FROM members WHERE world = ?1 AND id = ?2";

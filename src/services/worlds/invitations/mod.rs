@@ -7,7 +7,11 @@ use serde::Serialize;
 pub use terms::{Reader, Terms};
 use uuid::Uuid;
 
-use super::{members, registry::WorldKey, view::Viewer};
+use super::{
+    membership::{self, MemberKind},
+    view::Viewer,
+    world::WorldKey,
+};
 use crate::{
     clock::Time,
     identity::{
@@ -21,6 +25,7 @@ use crate::{
 
 pub const DIGESTS: Column = Column { table: "invitations", name: "digest", owner: "id" };
 
+const MOST_SEATS: usize = 50;
 const MOST_PENDING: usize = 50;
 const MOST_LISTED: i64 = 1000;
 
@@ -100,20 +105,18 @@ pub fn mint(
         return Err(Refusal::invalid("role", "Only the owner can make a co-builder's link."));
     }
     if terms.reader == Reader::Agent {
-        members::check_room_for_a_seat(db, world.key)?;
+        check_room_for_a_seat(db, world.key)?;
     } else if pending(db, world.key, false)? >= MOST_PENDING {
         let message =
             format!("A world can have {MOST_PENDING} unused links for people and players.");
         return Err(Kind::Invalid.because(message));
     }
-    terms
-        .fixed()
-        .iter()
-        .try_for_each(|id| members::playable(db, &view, *id, "character").map(drop))?;
-    terms
-        .picks()
-        .iter()
-        .try_for_each(|id| members::playable(db, &view, *id, "characters").map(drop))?;
+    if let Some(id) = terms.fixed() {
+        view.playable(db, id, "character")?;
+    }
+    for &id in terms.picks() {
+        view.playable(db, id, "characters")?;
+    }
 
     let (code, now) = (new_secret("ow_j_"), Time::now());
     let last4 = code.get(code.len() - 4..);
@@ -161,7 +164,7 @@ pub fn find_for(
 ) -> Result<Invitation, Refusal> {
     match by_code(db, ring, tenant, code)?.filter(|it| it.terms.reader == Reader::Person) {
         Some(link) if link.status == Status::Pending => Ok(link),
-        Some(link) if members::of_account(db, link.world, account)?.is_some() => Ok(link),
+        Some(link) if membership::of_account(db, link.world, account)?.is_some() => Ok(link),
         _ => Err(not_found()),
     }
 }
@@ -192,8 +195,19 @@ pub fn list(db: &mut Db, world: WorldKey) -> Result<Vec<Invitation>, StoreError>
     db.rows(&sql, &[&world, &MOST_LISTED])
 }
 
+/// An unused link holds a seat's place.
+pub fn check_room_for_a_seat(db: &mut Db, world: WorldKey) -> Result<(), Refusal> {
+    let members = membership::list(db, world)?;
+    let seats = members.iter().filter(|member| member.kind == MemberKind::Agent).count();
+    if seats + pending(db, world, true)? >= MOST_SEATS {
+        let message = format!("A world can have {MOST_SEATS} agent seats and unused agent links.");
+        return Err(Kind::Invalid.because(message));
+    }
+    Ok(())
+}
+
 /// How many links can still be used: of those for agents, or of the rest.
-pub fn pending(db: &mut Db, world: WorldKey, for_agents: bool) -> Result<usize, StoreError> {
+fn pending(db: &mut Db, world: WorldKey, for_agents: bool) -> Result<usize, StoreError> {
     let sql = format!("{SELECT} WHERE world = ?1 AND revoked = 0 AND expires_at > ?2");
     let live = db.rows::<Invitation>(&sql, &[&world, &Time::now()])?.into_iter();
     let counts = |it: &Invitation| {

@@ -7,8 +7,8 @@ use uuid::Uuid;
 
 use crate::{
     json::{Int, Text},
-    refusal::{Kind, Refusal},
-    services::worlds::members::Role,
+    refusal::Refusal,
+    services::worlds::membership::Role,
 };
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -59,8 +59,8 @@ impl Terms {
         let is_player = self.reader == Reader::Player;
         let role = *self.role.insert(self.role());
         role.check_is_for_members()?;
-        if is_player && role != Role::Guest {
-            return Err(Kind::PlayerRoleFixed.because("A player is always a guest.").about("role"));
+        if is_player {
+            role.check_is_for_players()?;
         }
         self.with_character = Some(self.with_character());
         let picks = self.picks().len();

@@ -12,7 +12,7 @@ use crate::{
     refusal::Refusal,
     services::worlds::{
         body::{Shaped, Shaper},
-        members::Who,
+        membership::Who,
         types::Type,
         view::{Card, Filter, Presence, Seen, View},
     },

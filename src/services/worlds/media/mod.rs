@@ -11,10 +11,10 @@ pub use shelf::{Shelf, ShelfSettings};
 use uuid::Uuid;
 
 use super::{
-    members::{self, MemberKind, Role},
-    registry::WorldKey,
+    membership::{self, MemberKind, Role},
     types::Type,
     view::{View, Viewer},
+    world::WorldKey,
 };
 use crate::{
     clock::Time,
@@ -247,7 +247,7 @@ impl FileRow {
         world: WorldKey,
         files: impl Iterator<Item = Upload>,
     ) -> Result<Vec<Self>, StoreError> {
-        let members = [members::list(db, world)?, members::removed(db, world)?].concat();
+        let members = membership::all_ever(db, world)?;
         let row =
             |Upload { id, member: membership, name, format, label, size, stored_at, .. }| {
                 let member = members.iter().find(|member| Some(member.id) == membership);

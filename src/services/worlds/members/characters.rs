@@ -2,15 +2,14 @@
 
 use uuid::Uuid;
 
-use super::{Casting, LIVE, Member, MemberKind, list, update};
+use super::{Casting, Member, MemberKind, is_played, list, update};
 use crate::{
     refusal::{Kind, Refusal},
     services::worlds::{
         element::{Element, Hand, Value},
-        registry::{World, WorldKey},
         storage,
         types::Type,
-        view::View,
+        world::{World, WorldKey},
     },
     store::{Db, StoreError},
 };
@@ -50,12 +49,6 @@ pub fn set_character(
     Ok(())
 }
 
-pub fn is_played(db: &mut Db, world: &World, character: Uuid) -> Result<bool, StoreError> {
-    let players =
-        db.number(&format!("SELECT COUNT(*) {LIVE} AND plays = ?2"), &[&world.key, &character])?;
-    Ok(players > 0 || world.owner_character == Some(character))
-}
-
 pub fn check_is_free(
     db: &mut Db,
     world: &World,
@@ -65,17 +58,5 @@ pub fn check_is_free(
     match is_played(db, world, character)? {
         true => Err(Refusal::invalid(param, "Someone plays that Character already.")),
         false => Ok(()),
-    }
-}
-
-/// A Character that `view` shows whole, and that someone could start to play. `param` names it.
-pub fn playable(db: &mut Db, view: &View, id: Uuid, param: &str) -> Result<Element, Refusal> {
-    let seen = view.find_any(db, id)?.filter(|it| it.element.of == Type::Character && !it.known_of);
-    match seen.map(|seen| seen.element) {
-        None => Err(Refusal::invalid(param, format!("`{param}`: character '{id}' not found."))),
-        Some(character) if character.hidden => {
-            Err(Kind::CharacterHidden.because("A hidden Character cannot be picked.").about(param))
-        }
-        Some(character) => Ok(character),
     }
 }

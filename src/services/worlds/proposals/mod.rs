@@ -3,10 +3,7 @@
 mod decide;
 mod queue;
 
-use std::collections::HashMap;
-
-use queue::Mark;
-pub use queue::{Queue, QueueQuery, Row, Wanted};
+pub use queue::{Mark, Queue, QueueQuery, Row, Wanted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, EnumString};
@@ -14,11 +11,11 @@ use uuid::Uuid;
 
 use super::{
     element::{Element, Hand},
-    members::Who,
+    membership::Who,
     patch::{Patch, Sent},
-    registry::WorldKey,
     types::Type,
     view::View,
+    world::WorldKey,
 };
 use crate::{
     clock::Time,
@@ -98,7 +95,7 @@ impl Proposal {
                 omitted: Vec::new(),
                 base: Patch::between(after, before).to_sent(),
                 base_seq: before.stamp.change_seq,
-                evidence: hand.client.as_ref().unwrap_or(&hand.via).clone(),
+                evidence: hand.evidence().into(),
                 expires: hand.at.plus_days(USUAL_DAYS),
                 by: Who(hand.member),
                 via: hand.via.clone(),
@@ -163,7 +160,7 @@ impl Proposal {
         Ok(())
     }
 
-    fn load(db: &mut Db, world: WorldKey, id: Uuid) -> Result<Option<Self>, StoreError> {
+    pub fn load(db: &mut Db, world: WorldKey, id: Uuid) -> Result<Option<Self>, StoreError> {
         let row =
             db.row("SELECT detail FROM proposals WHERE world = ?1 AND id = ?2", &[&world, &id])?;
         Ok(row.map(|Json(row)| Self(row)))
@@ -180,7 +177,7 @@ impl Proposal {
         }
         let mut trimmed = |values: Sent| {
             let mut patch = Patch::updating(row.element_type, values)?;
-            let seen: HashMap<_, _> = view.types(db, patch.all_links().map(|(_, _, id)| id))?;
+            let seen = view.types(db, patch.all_links().map(|(_, _, id)| id))?;
             patch.retain_links(|id| seen.contains_key(id));
             Ok::<_, Refusal>(patch.to_sent())
         };

@@ -13,7 +13,7 @@ use crate::{
     refusal::{Kind, Refusal},
     services::worlds::{
         element::{Element, PROPOSED_MARK},
-        members::{Role, Who},
+        membership::{Role, Who},
         types::Type,
         view::{Filter, Order, Position, Presence, View, fitting},
     },

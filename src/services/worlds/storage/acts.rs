@@ -6,8 +6,8 @@ use uuid::Uuid;
 use crate::{
     services::worlds::{
         element::{Element, Hand},
-        registry::WorldKey,
         types::Type,
+        world::WorldKey,
     },
     store::{Db, FromRow, Row, StoreError, stored_as_text},
 };

@@ -8,8 +8,8 @@ use crate::{
     services::worlds::{
         badge::Badge,
         element::Element,
-        registry::WorldKey,
         words::{self, Place},
+        world::WorldKey,
     },
     store::{Db, Json, StoreError, ToParam},
 };

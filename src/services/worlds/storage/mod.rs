@@ -10,8 +10,8 @@ use uuid::Uuid;
 use super::{
     badge::Badge,
     element::{Element, Hand, ORPHAN_MARK, SERVER, Stamp, fold},
-    registry::WorldKey,
     types::Type,
+    world::WorldKey,
 };
 use crate::{
     clock::Time,

@@ -18,9 +18,9 @@ use crate::{
         members::{self, Casting, Member, MemberKind, Role},
         patch::Sent,
         profile::{self, Profile, WorldBody},
-        registry::World,
         roster::{self, RosterRow, Welcome},
         view::Viewer,
+        world::World,
     },
 };
 
@@ -142,7 +142,7 @@ impl Tool for PickCharacter {
             The owner sets `owner_character`.";
         let person = person.ok_or_else(|| Kind::Forbidden.because(message).by("people only"))?;
         if let Some(id) = self.character.filter(|id| person.plays != Some(*id)) {
-            let author = members::playable(db, &view, id, "character")?.stamp.created_by;
+            let author = view.playable(db, id, "character")?.stamp.created_by;
             if person.role == Role::Guest && author != Some(person.id) {
                 return Err(Refusal::invalid(
                     "character",
@@ -258,7 +258,7 @@ impl Tool for UpdateWorld {
                     .by("owner only"));
             }
             if let Some(id) = world.owner_character {
-                members::playable(db, &view, id, "owner_character")?;
+                view.playable(db, id, "owner_character")?;
                 members::check_is_free(db, &viewer.world, id, "owner_character")?;
             }
         }

@@ -19,11 +19,11 @@ use crate::{
     services::worlds::{
         SCHEMA_VERSION,
         body::Body,
-        members::{self, Member},
+        membership::{self, Member},
         profile::WorldBody,
-        registry::World,
         types::Type,
         view::{Filter, Order, View, Viewer},
+        world::World,
     },
     store::Db,
 };
@@ -101,8 +101,6 @@ impl<'a> Outgoing<'a> {
                 "producer",
                 json!({ "tool": TOOL, "version": env!("CARGO_PKG_VERSION"), "input": "server" }),
             );
-        let everyone =
-            members::list(db, world.key)?.into_iter().chain(members::removed(db, world.key)?);
         let author = |Member { id, kind, role, name, plays, .. }| Author {
             id,
             kind,
@@ -110,7 +108,8 @@ impl<'a> Outgoing<'a> {
             name,
             character: plays,
         };
-        let mut authors: Vec<_> = everyone.map(author).collect();
+        let mut authors: Vec<_> =
+            membership::all_ever(db, world.key)?.into_iter().map(author).collect();
         authors.sort_unstable_by_key(|author| author.id);
         let mut ids = Vec::new();
         for &of in Type::ALL {

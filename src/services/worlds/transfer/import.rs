@@ -15,7 +15,7 @@ use crate::{
     refusal::{Kind, Refusal},
     services::worlds::{
         element::{CHARTER_MARK, Element, ROOM_MARK},
-        members::{self, Member},
+        membership::{self, Member},
         registry::{self, Switches, World, WorldKey},
         storage::{self, Posting},
     },
@@ -135,7 +135,7 @@ fn settle(db: &mut Db, key: WorldKey, parcel: &Parcel) -> Result<Staged, Refusal
         let name = author.name.clone();
         let plays = author.character;
         let member = Member { id, name, plays, ..Member::new(author.kind, author.role) };
-        members::insert(db, key, &member, Some(Time::now()))?;
+        membership::insert(db, key, &member, Some(Time::now()))?;
     }
     db.execute(
         "UPDATE worlds SET owner_character = ?2, created_at = COALESCE(?3, created_at)

@@ -11,7 +11,7 @@ pub use parcel::Parcel;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::members::{MemberKind, Role};
+use super::membership::{MemberKind, Role};
 
 const FORMAT: &str = "onlyworlds-world-export";
 /// The `producer` of our own exports, which mark what is hidden.

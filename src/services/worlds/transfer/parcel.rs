@@ -21,11 +21,11 @@ use crate::{
     json::{self, Fields, Int, Object, Raw, Text},
     services::worlds::{
         element::{Element, SERVER, Stamp, TRIMMED_MARK},
-        members::Role,
+        membership::Role,
         patch::{self, Patch, Sent},
         profile::{Profile, take},
-        registry::Switches,
         types::{ANY_ID, ANY_TYPE, Type},
+        world::Switches,
     },
 };
 

@@ -5,7 +5,7 @@ use uuid::Uuid;
 use super::{Position, View, with_id};
 use crate::{
     clock::Time,
-    services::worlds::{members::Role, storage::Act, types::Type},
+    services::worlds::{membership::Role, storage::Act, types::Type},
     store::{Db, Params, StoreError, ToParam},
 };
 

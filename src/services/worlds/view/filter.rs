@@ -5,7 +5,7 @@ use uuid::Uuid;
 use super::View;
 use crate::{
     clock::Time,
-    services::worlds::{badge::Badge, element::fold, members::Who, types::Type},
+    services::worlds::{badge::Badge, element::fold, membership::Who, types::Type},
     store::{Params, like_literal},
 };
 

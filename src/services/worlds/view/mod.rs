@@ -5,6 +5,7 @@ mod acts;
 mod agents;
 mod filter;
 mod graph;
+mod playable;
 mod search;
 mod select;
 mod slice;
@@ -24,10 +25,10 @@ use uuid::Uuid;
 use super::{
     body::Body,
     element::Element,
-    members::{Member, MemberKind, Role},
-    registry::{World, WorldKey},
+    membership::{Member, MemberKind, Role},
     storage::COLUMNS,
     types::Type,
+    world::{World, WorldKey},
 };
 use crate::{
     refusal::{Kind, Refusal},

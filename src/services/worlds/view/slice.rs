@@ -9,7 +9,7 @@ use super::{View, with_id};
 use crate::{
     services::worlds::{
         badge::{Badge, CIRCLE},
-        members::Role,
+        membership::Role,
     },
     store::{Db, Json, Params, StoreError},
 };

@@ -19,11 +19,12 @@ use crate::{
     services::worlds::{
         Worlds,
         body::Named,
+        credentials::SeatKey,
         domain::Aim,
         invitations::{self, Invitation, Reader, Terms},
         members::{self, Member, MemberKind, Role},
         profile::Introduction,
-        registry::{self, SeatKey, World},
+        registry::{self, World},
         roster::{self, RosterRow, Welcome},
         view::{View, Viewer},
     },
@@ -273,7 +274,7 @@ impl Join {
                 ));
             }
         };
-        let character = members::playable(db, open, id, "character")?;
+        let character = open.playable(db, id, "character")?;
         if members::is_played(db, world, id)? {
             return Err(Kind::CharacterTaken
                 .because("Someone plays that Character.")

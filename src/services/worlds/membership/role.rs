@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, EnumString};
 
-use crate::{refusal::Refusal, store::stored_as_text};
+use crate::{
+    refusal::{Kind, Refusal},
+    store::stored_as_text,
+};
 
 // Lowest first.
 #[derive(
@@ -46,5 +49,10 @@ impl Role {
             Self::Guest | Self::Contributor | Self::CoBuilder => Ok(()),
             _ => Err(Refusal::invalid("role", "A role is co_builder, contributor or guest.")),
         }
+    }
+
+    pub fn check_is_for_players(self) -> Result<(), Refusal> {
+        let fixed = || Kind::PlayerRoleFixed.because("A player is always a guest.").about("role");
+        (self == Self::Guest).ok_or_else(fixed)
     }
 }
