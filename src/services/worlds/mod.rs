@@ -29,6 +29,7 @@ mod tools;
 pub mod transfer;
 mod types;
 mod view;
+mod welcome;
 mod words;
 mod world;
 

@@ -3,7 +3,8 @@
 use super::{
     Worlds,
     tools::{
-        about, bulk, draught, feed, files, join, keeping, lenses, pages, proposals, search, write,
+        about, bulk, draught, feed, files, join, keeping, lenses, pages, proposals, search, world,
+        write,
     },
 };
 use crate::gate::builtin::{Routed, Tool, routes};
@@ -18,8 +19,8 @@ pub const STRICT: [&str; 4] = [
 
 pub fn all() -> Vec<Routed<Worlds>> {
     routes! {
-        GET    "/world"                      => about::GetWorld, OK;
-        PATCH  "/world"                      => about::UpdateWorld, OK, "fields";
+        GET    "/world"                      => world::GetWorld, OK;
+        PATCH  "/world"                      => world::UpdateWorld, OK, "fields";
         GET    "/me"                         => about::GetMe, OK;
         PUT    "/me/character"               => about::PickCharacter, OK;
         GET    "/members"                    => about::ListMembers, OK;

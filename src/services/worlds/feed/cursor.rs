@@ -4,7 +4,6 @@ use std::{fmt, str::FromStr};
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
-use uuid::Uuid;
 
 use crate::{
     keyring::KeyRing,
@@ -137,29 +136,6 @@ impl Cursor {
 
     pub(super) fn moved_to(self, at: Position) -> Self {
         Self { at, ..self }
-    }
-}
-
-impl Position {
-    /// After everything with that sequence number.
-    pub fn after(seq: i64) -> Self {
-        Self { seq, id: Uuid::max() }
-    }
-}
-
-impl FromStr for Position {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Self, ()> {
-        let (seq, id) = text.split_once(':').map_or((text, None), |(seq, id)| (seq, Some(id)));
-        let at = Self::after(seq.parse().ok().filter(|seq| *seq >= 0).ok_or(())?);
-        Ok(Self { id: id.map_or(Ok(at.id), str::parse).map_err(drop)?, ..at })
-    }
-}
-
-impl fmt::Display for Position {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.seq, self.id)
     }
 }
 

@@ -1,17 +1,19 @@
 //! Files, which belong to an element, and images, which belong to a world.
 
 mod format;
+mod listing;
 mod shelf;
 pub mod ticket;
 
+use std::collections::HashMap;
+
 pub use format::Format;
-use schemars::JsonSchema;
-use serde::Serialize;
+pub use listing::FileRow;
 pub use shelf::{Shelf, ShelfSettings};
 use uuid::Uuid;
 
 use super::{
-    membership::{self, MemberKind, Role},
+    membership::{MemberKind, Role},
     types::Type,
     view::{View, Viewer},
     world::WorldKey,
@@ -214,59 +216,7 @@ impl Upload {
 fn seen(db: &mut Db, view: &View, files: Vec<Upload>) -> Result<Vec<(Upload, Type)>, StoreError> {
     let cards = view.cards_of(db, &Vec::from_iter(files.iter().filter_map(|file| file.element)))?;
     let whole = cards.iter().filter(|card| !card.known_of && view.role != Role::Public);
-    let types: std::collections::HashMap<_, _> = whole.map(|card| (card.id, card.of)).collect();
-    Ok(files
-        .into_iter()
-        .filter_map(|file| Some((types.get(&file.element?).copied()?, file)))
-        .map(|(of, file)| (file, of))
-        .collect())
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct FileRow {
-    id: Uuid,
-    pub name: String,
-    pub kind: Format,
-    pub size: i64,
-    label: Option<String>,
-    pub added_by: Uploader,
-    pub added_at: Time,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Uploader {
-    /// A seat's name. People are named by their membership alone.
-    pub name: String,
-    membership: Option<Uuid>,
-    agent: bool,
-}
-
-impl FileRow {
-    pub fn all(
-        db: &mut Db,
-        world: WorldKey,
-        files: impl Iterator<Item = Upload>,
-    ) -> Result<Vec<Self>, StoreError> {
-        let members = membership::all_ever(db, world)?;
-        let row =
-            |Upload { id, member: membership, name, format, label, size, stored_at, .. }| {
-                let member = members.iter().find(|member| Some(member.id) == membership);
-                let unnamed = if membership.is_some() { "a member" } else { "the owner" };
-                let added_by = Uploader {
-                    name: member.and_then(|member| member.name.clone()).unwrap_or(unnamed.into()),
-                    membership,
-                    agent: member.is_some_and(|member| member.kind == MemberKind::Agent),
-                };
-                Self {
-                    id,
-                    name,
-                    kind: format,
-                    size,
-                    label,
-                    added_by,
-                    added_at: stored_at.unwrap_or_default(),
-                }
-            };
-        Ok(files.map(row).collect())
-    }
+    let types: HashMap<_, _> = whole.map(|card| (card.id, card.of)).collect();
+    let typed = |file: Upload| types.get(&file.element?).map(|of| (file, *of));
+    Ok(files.into_iter().filter_map(typed).collect())
 }

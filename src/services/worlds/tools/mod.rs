@@ -17,7 +17,9 @@ pub mod proposals;
 mod read;
 mod schema;
 pub mod search;
+mod shape;
 pub mod values;
+pub mod world;
 pub mod write;
 
 use std::sync::Arc;

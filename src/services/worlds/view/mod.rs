@@ -6,6 +6,7 @@ mod agents;
 mod filter;
 mod graph;
 mod playable;
+mod position;
 mod search;
 mod select;
 mod slice;
@@ -17,8 +18,9 @@ pub use acts::Span;
 pub use agents::AgentChange;
 pub use filter::{Filter, Presence};
 pub use graph::Card;
+pub use position::Position;
 pub use search::{Found, Query};
-pub use select::{Order, Position, fitting};
+pub use select::{Order, fitting};
 use slice::Slice;
 use uuid::Uuid;
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use uuid::Uuid;
 
-use super::{Filter, PAGE_BYTES, Presence, View, source::Source};
+use super::{Filter, PAGE_BYTES, Position, Presence, View, source::Source};
 use crate::{
     services::worlds::{body::Body, types::Type},
     store::{Db, FromRow, Params, Row, StoreError},
@@ -21,13 +21,6 @@ pub enum Order {
     Changed,
     #[strum(serialize = "feed")]
     Feed,
-}
-
-/// A place in the order of changes.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position {
-    pub seq: i64,
-    pub id: Uuid,
 }
 
 /// An element's place in a list. Slots sort as their list does.

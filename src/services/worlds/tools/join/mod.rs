@@ -25,8 +25,9 @@ use crate::{
         members::{self, Member, MemberKind, Role},
         profile::Introduction,
         registry::{self, World},
-        roster::{self, RosterRow, Welcome},
+        roster::{self, RosterRow},
         view::{View, Viewer},
+        welcome::Welcome,
     },
     store::Db,
 };
