@@ -35,7 +35,7 @@ pub struct Shaped(pub Fields);
 /// Makes the bodies of an answer that may show one element many times, and keeps it in bounds.
 pub struct Shaper {
     /// A compact body has no empty members but its name.
-    pub is_compact: bool,
+    is_compact: bool,
     room: usize,
 }
 

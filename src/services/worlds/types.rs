@@ -1,11 +1,11 @@
 //! The 22 element types and their fields.
 
-use std::{borrow::Cow, collections::HashMap, fmt, sync::LazyLock};
+use std::{borrow::Cow, collections::HashMap, sync::LazyLock};
 
 use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
-use strum::{AsRefStr, EnumString, IntoStaticStr, VariantArray};
+use strum::{AsRefStr, Display, EnumString, IntoStaticStr, VariantArray};
 
 use crate::store::stored_as_text;
 
@@ -24,6 +24,7 @@ pub const SCHEMA_VERSION: &str = "00.34.01";
     Serialize,
     Deserialize,
     AsRefStr,
+    Display,
     EnumString,
     IntoStaticStr,
     VariantArray,
@@ -181,12 +182,6 @@ impl TryFrom<String> for Type {
                  slugs."
             )
         })
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_ref())
     }
 }
 

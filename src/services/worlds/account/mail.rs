@@ -17,22 +17,13 @@ use crate::{
         edit::{Editor, Landed},
         lens,
         patch::Patch,
-        tools::hand,
+        tools::edit_as,
         types::Type,
         view::{Filter, Order, Seen},
     },
 };
 
 const MOST_MARKED: usize = 200;
-
-fn edit<T>(
-    context: &mut Context<Accounts>,
-    change: impl FnOnce(&mut Editor) -> Result<T, Refusal>,
-) -> Result<T, Refusal> {
-    let viewer = place(context)?;
-    let hand = hand(&viewer, &context.docket.arrival, context.now);
-    change(&mut Editor::new(context.db, &viewer, hand)?)
-}
 
 fn create(editor: &mut Editor, of: Type, element: serde_json::Value) -> Result<Body, Refusal> {
     let patch = Patch::creating(of, serde_json::from_str(to_raw_value(&element)?.get())?)?;
@@ -69,7 +60,8 @@ impl Tool for SendMessage {
 
     fn run(&self, context: &mut Context<Accounts>) -> Result<Self::Output, Refusal> {
         let Self { name, story, characters, parent_narrative, .. } = self;
-        edit(context, |editor| {
+        let place = place(context)?;
+        edit_as(context, &place, |editor| {
             let narrator = editor.view.if_seen(editor.db, editor.view.character)?;
             let message = serde_json::json!({
                 "name": name, "supertype": "Message", "story": story, "narrator": narrator,
@@ -117,7 +109,8 @@ impl Tool for MarkRead {
                 format!("`narratives` holds 1 to {MOST_MARKED} ids."),
             ));
         }
-        edit(context, |editor| {
+        let place = place(context)?;
+        edit_as(context, &place, |editor| {
             let needs_one = || {
                 Kind::GuestNotSupported.because("You need a Character to mark messages as read.")
             };

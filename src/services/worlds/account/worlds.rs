@@ -14,11 +14,11 @@ use crate::{
     json::{Fields, Text},
     refusal::{Kind, Refusal},
     services::worlds::{
-        edit::{Editor, Items, Slot},
+        edit::{Items, Slot},
         members::Role,
         profile::{self, Profile},
         registry::{self, Switches},
-        tools::hand,
+        tools::edit_as,
         view::Viewer,
     },
     store::Db,
@@ -235,8 +235,7 @@ impl Tool for HandOver {
         let name: Option<Text<1, 255>> = profile::take(&mut fields, "name")?;
         let name = name.ok_or_else(|| Refusal::invalid("name", "A world needs a `name`."))?;
         let owner = found(context, &name, profile::take(&mut fields, "pin")?, &fields)?;
-        let hand = hand(&owner, &context.docket.arrival, context.now);
-        let items = Editor::new(context.db, &owner, hand)?.bulk(&self.items, true, true)?;
+        let items = edit_as(context, &owner, |editor| editor.bulk(&self.items, true, true))?;
         if items.iter().any(|slot| slot.error().is_some()) {
             let message =
                 "Some items are refused, so no world was made. `items` says which, and why.";

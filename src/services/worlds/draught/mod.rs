@@ -201,23 +201,12 @@ impl Drawing<'_> {
             let mut neighbours = around.remove(&name).unwrap_or_default();
             let budget = if self.policy.wants(name) { self.policy.budget() } else { 0 };
             self.cut.insert(name, around::cut(name, &mut neighbours, budget));
-            let bodies = self
-                .view
-                .get_all(self.db, &Vec::from_iter(neighbours.iter().map(|it| it.card.id)))?;
+            let ids = Vec::from_iter(neighbours.iter().map(|it| it.card.id));
+            let bodies = self.view.get_all(self.db, &ids)?;
             let rows =
                 neighbours.into_iter().zip(bodies).map(|(it, body)| self.row(name, it, &body));
-            let mut rows = rows.collect::<Result<Vec<_>, _>>()?;
-            let section = match name {
-                Style => Section::One(rows.pop().map(Box::new)),
-                Names => {
-                    Section::ByType(rows.into_iter().fold(BTreeMap::new(), |mut by_type, row| {
-                        by_type.entry(row.of).or_default().push(row);
-                        by_type
-                    }))
-                }
-                _ => Section::Rows(rows),
-            };
-            self.sections.insert(name, section);
+            let rows = rows.collect::<Result<_, _>>()?;
+            self.sections.insert(name, Section::of(name, rows));
         }
         Ok(near)
     }
@@ -277,6 +266,20 @@ impl Drawing<'_> {
 }
 
 impl Section {
+    fn of(name: Component, mut rows: Vec<Row>) -> Self {
+        match name {
+            Component::Style => Self::One(rows.pop().map(Box::new)),
+            Component::Names => {
+                let mut by_type = BTreeMap::<_, Vec<_>>::new();
+                for row in rows {
+                    by_type.entry(row.of).or_default().push(row);
+                }
+                Self::ByType(by_type)
+            }
+            _ => Self::Rows(rows),
+        }
+    }
+
     /// A missing style is an answer, and stays.
     fn is_empty(&self) -> bool {
         match self {

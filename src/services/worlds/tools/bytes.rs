@@ -33,8 +33,16 @@ pub(super) fn image_url(site: &str, key: &str) -> String {
     format!("{site}/media/{key}")
 }
 
+pub(super) fn file_prefix(world: Uuid, element: Uuid) -> String {
+    format!("w/{world}/{element}/")
+}
+
 pub(super) fn file_key(world: Uuid, element: Uuid, file: &Upload) -> String {
-    format!("w/{world}/{element}/{}.{}", file.id, file.format.as_ref())
+    format!("{}{}.{}", file_prefix(world, element), file.id, file.format.as_ref())
+}
+
+fn object_of(context: &Context<Worlds>, purpose: Purpose, ticket: &str) -> Result<Uuid, Refusal> {
+    Ok(Ticket::check(&context.domain.ring, &context.caller.tenant, purpose, ticket)?.object)
 }
 
 /// `None` once it has been removed.
@@ -43,8 +51,8 @@ fn ticketed(
     purpose: Purpose,
     text: &str,
 ) -> Result<Option<Upload>, Refusal> {
-    let ticket = Ticket::check(&context.domain.ring, &context.caller.tenant, purpose, text)?;
-    Ok(Upload::find(context.db, viewer(context)?.world.key, ticket.object)?)
+    let object = object_of(context, purpose, text)?;
+    Ok(Upload::find(context.db, viewer(context)?.world.key, object)?)
 }
 
 /// Says whether an upload may go on, before its bytes are read.
@@ -236,14 +244,9 @@ impl Tool for DownloadFile {
     }
 
     fn run(&self, context: &mut Context<Worlds>) -> Result<Self::Output, Refusal> {
-        let ticket = Ticket::check(
-            &context.domain.ring,
-            &context.caller.tenant,
-            Purpose::Download,
-            &self.ticket,
-        )?;
+        let object = object_of(context, Purpose::Download, &self.ticket)?;
         let view = view(context)?;
-        Ok(Upload::file(context.db, &view, ticket.object)?.0.into())
+        Ok(Upload::file(context.db, &view, object)?.0.into())
     }
 }
 

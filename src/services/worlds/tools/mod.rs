@@ -37,7 +37,7 @@ use crate::{
     clock::Time,
     gate::{
         Arrival, Door,
-        builtin::{Context, Resource, Spec, Tool},
+        builtin::{Context, Domain, Resource, Spec, Tool},
     },
     refusal::{Kind, Refusal},
 };
@@ -147,12 +147,20 @@ fn edit<T>(
     change: impl FnOnce(&mut Editor) -> Result<T, Refusal>,
 ) -> Result<T, Refusal> {
     let viewer = viewer(context)?;
-    let hand = hand(&viewer, &context.docket.arrival, context.now);
-    change(&mut Editor::new(context.db, &viewer, hand)?)
+    edit_as(context, &viewer, change)
+}
+
+pub fn edit_as<D: Domain, T>(
+    context: &mut Context<D>,
+    viewer: &Viewer,
+    change: impl FnOnce(&mut Editor) -> Result<T, Refusal>,
+) -> Result<T, Refusal> {
+    let hand = hand(viewer, &context.docket.arrival, context.now);
+    change(&mut Editor::new(context.db, viewer, hand)?)
 }
 
 /// `seat`, `mcp` and `declared` all say that an agent wrote.
-pub fn hand(viewer: &Viewer, arrival: &Arrival, at: Time) -> Hand {
+fn hand(viewer: &Viewer, arrival: &Arrival, at: Time) -> Hand {
     let via = match arrival.door {
         _ if viewer.is_seat() => "seat",
         Door::Mcp => "mcp",

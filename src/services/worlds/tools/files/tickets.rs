@@ -13,7 +13,7 @@ use crate::{
         Worlds,
         media::{Format, LARGEST_FILE, Upload, ticket::Purpose},
         tools::{
-            bytes::{REMOVAL_PATH, UPLOAD_PATH, file_key, image_prefix, image_url},
+            bytes::{REMOVAL_PATH, UPLOAD_PATH, file_key, file_prefix, image_prefix, image_url},
             edit, is_rest, site,
             values::Id,
             view, viewer,
@@ -154,7 +154,7 @@ impl Tool for GetFileUploadTicket {
         };
         let file_id = upload.id;
         let key = file_key(world, element, &upload);
-        let ticket = UploadTicket::new(context, upload, format!("w/{world}/{element}/"))?;
+        let ticket = UploadTicket::new(context, upload, file_prefix(world, element))?;
         Ok(FileTicket { ticket, key, kind: "file", file_id })
     }
 }
