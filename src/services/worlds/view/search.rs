@@ -127,15 +127,29 @@ impl View {
     ) -> Result<Vec<Match>, StoreError> {
         let params = &mut Params::default();
         let world = params.of(self.world);
-        let rarest = params.of(rarest);
-        // The worst place that any of the words stands in, or null if one is missing.
+        let by_word = format!(
+            "words w CROSS JOIN elements e
+             WHERE w.world = {world} AND w.word = {} AND e.key = w.element",
+            params.of(rarest)
+        );
+        let start = match among {
+            Among::All => by_word,
+            Among::Names => format!("{by_word} AND w.place = {NAME}"),
+            Among::Proposed => format!(
+                "elements e INDEXED BY elements_in_review
+                 WHERE e.world = {world} AND e.is_proposed = 1"
+            ),
+        };
+        // The worst place that any of the words stands in, or -1 if one is missing. With a
+        // subquery for each word, PostgreSQL needs no statistics to look it up by key.
+        let element = if among == Among::Proposed { "e.key" } else { "w.element" };
         let worst = match wanted.len() {
-            1 => "w.place".into(),
-            count => format!(
-                "(SELECT CASE WHEN COUNT(*) = {} THEN MIN(place) END FROM words
-                  WHERE world = {world} AND element = w.element AND word IN {})",
-                params.of(count as i64),
-                params.list(wanted)
+            1 if among != Among::Proposed => "w.place".into(),
+            _ => format!(
+                "(SELECT MIN(COALESCE((SELECT place FROM words
+                      WHERE world = {world} AND word = wanted.value AND element = {element}), -1))
+                  FROM {} wanted)",
+                params.table(wanted)
             ),
         };
         let terms = filter.sql(self, params);
@@ -143,18 +157,9 @@ impl View {
             Among::Names => NAME.to_string(),
             _ => format!("CASE {} WHEN 2 THEN 0 ELSE {KEPT} END", self.grade(params)),
         };
-        let start = match among {
-            Among::All => "words w CROSS JOIN elements e WHERE true".into(),
-            Among::Names => format!("words w CROSS JOIN elements e WHERE w.place = {NAME}"),
-            Among::Proposed => format!(
-                "elements e INDEXED BY elements_in_review CROSS JOIN words w
-                 WHERE e.world = {world} AND e.is_proposed = 1"
-            ),
-        };
         let sql = format!(
-            "SELECT {worst}, e.type, e.folded_name, e.id, e.is_proposed FROM {start}
-                 AND w.world = {world} AND w.word = {rarest} AND e.key = w.element AND {terms}
-                 AND {worst} >= {least}"
+            "SELECT {worst}, e.type, e.folded_name, e.id, e.is_proposed
+             FROM {start} AND {terms} AND {worst} >= {least}"
         );
         db.rows(&sql, &params.values())
     }
@@ -171,7 +176,7 @@ impl View {
 }
 
 /// Which of the matching elements are read.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Among {
     All,
     /// Those whose name holds every word.
