@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::{Casting, Member, MemberKind, is_played, list, update};
 use crate::{
-    refusal::{Kind, Refusal},
+    refusal::Refusal,
     services::worlds::{
         element::{Element, Hand, Value},
         storage,
