@@ -10,7 +10,6 @@ use super::{
     SYSTEM,
     access::Seat,
     rules::{derived::Derived, sheet::Sheet, words::find},
-    sight::Sight,
 };
 use crate::{
     refusal::{Kind, Refusal},
@@ -131,7 +130,11 @@ pub fn campaign_of(db: &mut Db, character: Uuid) -> Result<Option<Uuid>, StoreEr
 
 /// The party's own characters, and those that the member was granted.
 pub fn is_known_at(seat: &Seat, id: Uuid, kind: CharacterType) -> bool {
-    kind == CharacterType::Pc || seat.sees_private(id) || seat.membership.grant_on(id).can_control
+    kind == CharacterType::Pc || is_granted(seat, id)
+}
+
+pub fn is_granted(seat: &Seat, id: Uuid) -> bool {
+    seat.sees_private(id) || seat.membership.grant_on(id).can_control
 }
 
 /// The characters that the member knows of, by name.
@@ -152,12 +155,21 @@ pub fn get(db: &mut Db, seat: &Seat, id: Uuid) -> Result<Character, Refusal> {
         format!("SELECT {COLUMNS}, sheet, notes FROM characters WHERE campaign = ?1 AND id = ?2");
     let row: Option<(Card, Sheet, Json<Notes>)> = db.row(&sql, &[&seat.campaign.id, &id])?;
     let (card, mut sheet, Json(mut notes)) = row.ok_or_else(|| not_found(id))?;
-    Sight::of(seat).cut_sheet(&mut sheet);
+    hide_sources(&mut sheet, seat);
     if let Some(Value::Object(profile)) = notes.get_mut("profile").filter(|_| !seat.sees_all) {
         profile.shift_remove("dm_notes");
     }
     let private = || Private { template_id: None, derived: Derived::from(&sheet), sheet, notes };
     Ok(Character { card: card.shown_at(seat), private: seat.sees_private(id).then(private) })
+}
+
+/// An effect is felt, but its source may be one whom nobody has seen.
+fn hide_sources(sheet: &mut Sheet, seat: &Seat) {
+    for effect in sheet.effects.iter_mut() {
+        if effect.source_actor_id.is_some_and(|source| !seat.sees_private(source)) {
+            (effect.source_actor_id, effect.source_effect_id) = (None, None);
+        }
+    }
 }
 
 /// Stores it as the character's next revision.

@@ -7,6 +7,7 @@ mod campaign;
 mod character;
 mod chronicle;
 mod commit;
+mod control;
 mod exposures;
 mod library;
 mod markdown;
@@ -21,6 +22,7 @@ mod shapes;
 mod sight;
 mod stored_sheet;
 mod table;
+mod tale;
 mod tools;
 mod view;
 

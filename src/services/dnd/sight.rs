@@ -1,4 +1,4 @@
-//! What one viewer may see of a fight, and of what happens in it.
+//! What one viewer may see of a fight.
 
 use std::collections::VecDeque;
 
@@ -9,15 +9,11 @@ use uuid::Uuid;
 use super::{
     access::Seat,
     character::Notes,
-    resolutions::Verdict,
     rules::{
-        attack::Attack,
         choices::{Candidate, Choice, Occasion},
         encounter::{Combatant, Encounter, Gap, LogLine, Outcome, Readied},
         grid::{BattleMap, Bounds, CELL_FT, Cell, Note},
-        impact::Used,
         parts::Id,
-        sheet::Sheet,
         words::Edition,
     },
 };
@@ -25,26 +21,6 @@ use crate::keyring::sha256_hex;
 
 /// A member's eyes or, without a seat, those that the whole party shares.
 pub struct Sight<'a>(Option<&'a Seat>);
-
-/// What a rule has to tell.
-pub trait Tale {
-    /// Takes out what this viewer may not see.
-    fn cut_for(&mut self, _: &Sight, _: &Encounter) {}
-
-    fn verdict(&self) -> Verdict {
-        Verdict::default()
-    }
-
-    fn awaits_defence(&self) -> bool {
-        false
-    }
-}
-
-/// A tale under the key `result`.
-#[derive(Serialize, JsonSchema)]
-pub struct Told<T> {
-    pub result: T,
-}
 
 #[derive(Serialize, JsonSchema)]
 pub struct EncounterView {
@@ -158,8 +134,7 @@ impl<'a> Sight<'a> {
     }
 
     pub fn notices(&self, combatant: &Combatant) -> bool {
-        let mut through = combatant.visible_to_actor_ids.iter().chain([&combatant.actor_id]);
-        !combatant.is_unseen() || through.any(|actor| self.knows(*actor))
+        combatant.shows_to(|actor| self.knows(actor))
     }
 
     /// Outside a fight nobody is hidden.
@@ -225,15 +200,6 @@ impl<'a> Sight<'a> {
         }
     }
 
-    /// An effect is felt, but its source may be one whom nobody has seen.
-    pub fn cut_sheet(&self, sheet: &mut Sheet) {
-        for effect in sheet.effects.iter_mut() {
-            if effect.source_actor_id.is_some_and(|source| !self.knows(source)) {
-                (effect.source_actor_id, effect.source_effect_id) = (None, None);
-            }
-        }
-    }
-
     fn combatant(&self, combatant: Combatant) -> CombatantView {
         if self.is_a_dms() {
             return CombatantView::Whole(combatant.into());
@@ -265,51 +231,4 @@ impl<'a> Sight<'a> {
 
 pub fn positioning_mode(map: Option<&BattleMap>) -> &'static str {
     if map.is_some() { "grid" } else { "agent" }
-}
-
-impl<T: Tale> Tale for Told<T> {
-    fn cut_for(&mut self, sight: &Sight, fight: &Encounter) {
-        self.result.cut_for(sight, fight);
-    }
-
-    fn verdict(&self) -> Verdict {
-        self.result.verdict()
-    }
-
-    fn awaits_defence(&self) -> bool {
-        self.result.awaits_defence()
-    }
-}
-
-impl Tale for Attack {
-    fn cut_for(&mut self, sight: &Sight, _: &Encounter) {
-        if !sight.is_a_dms() {
-            (self.odds, self.damage) = (None, None);
-        }
-    }
-
-    fn verdict(&self) -> Verdict {
-        Verdict::of_attack(self)
-    }
-
-    fn awaits_defence(&self) -> bool {
-        self.awaits_defence
-    }
-}
-
-impl Tale for Used {
-    fn cut_for(&mut self, sight: &Sight, fight: &Encounter) {
-        let user = self.actor_id;
-        self.targets.retain(|it| it.target_id == user || sight.notices_id(fight, it.target_id));
-        for impact in &mut self.targets {
-            impact.attack.iter_mut().for_each(|attack| attack.cut_for(sight, fight));
-            if !sight.knows(impact.target_id) {
-                (impact.save, impact.damage, impact.healing) = (None, None, None);
-            }
-            // A hit that waited for a defence is an attack still, and its dice are the attacker's.
-            if impact.hit.is_some() && !sight.is_a_dms() {
-                impact.damage = None;
-            }
-        }
-    }
 }

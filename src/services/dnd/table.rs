@@ -1,33 +1,31 @@
 //! A game on its way from the store to the rules, and back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use uuid::Uuid;
 
 use super::{
     Dnd,
-    access::Seat,
     campaign::Phase,
-    character::{self, Card, CharacterType},
+    character,
     commit::{self, Answer, Committed, Unruled},
+    control::check_control,
     rules::{
         encounter::{Encounter, absent},
         game::{Actor, Game, Played, Stop, unknown},
-        sheet::Sheet,
         time::World,
     },
-    sight::{Sight, Tale},
+    sight::Sight,
+    tale::Tale,
 };
 use crate::{
     gate::builtin::Context,
     refusal::{Kind, Refusal},
-    store::{Db, Json, StoreError},
+    store::{Db, FromRow, Json, Row, StoreError},
 };
 
-const ACTORS: &str = "SELECT id, name, character_type, sheet FROM characters WHERE campaign = ?1";
+const ACTOR: &str = "c.id, c.name, c.character_type, c.sheet";
 const MOST_STATE_BYTES: usize = 2 << 20;
-
-type ActorRow = (Uuid, String, CharacterType, Sheet);
 
 pub struct Table {
     pub game: Game,
@@ -41,36 +39,38 @@ pub fn state(db: &mut Db, campaign: Uuid) -> Result<(World, Option<Encounter>), 
     Ok(row.map(|(Json(world), Json(encounter))| (world, encounter)).unwrap_or_default())
 }
 
-/// In a fight, a member is told of the party, of their own, and of those whom they see. One who is
-/// hidden is then like one who is elsewhere, or who does not exist.
-pub fn is_out_of_sight(db: &mut Db, seat: &Seat, card: &Card) -> Result<bool, StoreError> {
-    let is_known = character::is_known_at(seat, card.id, card.character_type);
-    if is_known || seat.campaign.phase != Phase::Combat {
-        return Ok(false);
+pub fn fight_in_hand(db: &mut Db, campaign: Uuid) -> Result<Option<Encounter>, StoreError> {
+    let sql = "SELECT encounter FROM campaign_states WHERE campaign = ?1";
+    let row: Option<Json<Option<Encounter>>> = db.row(sql, &[&campaign])?;
+    Ok(row.and_then(|Json(fight)| fight).filter(|fight| fight.active))
+}
+
+/// An id that is not of this campaign is left out.
+pub fn actors(
+    db: &mut Db,
+    campaign: Uuid,
+    ids: &BTreeSet<Uuid>,
+) -> Result<BTreeMap<Uuid, Actor>, StoreError> {
+    if ids.is_empty() {
+        return Ok(BTreeMap::new());
     }
-    let (_, fight) = state(db, seat.campaign.id)?;
-    Ok(fight.is_some_and(|fight| !Sight::of(seat).notices_id(&fight, card.id)))
+    let sql = format!(
+        "SELECT {ACTOR} FROM json_each(json(?2)) named CROSS JOIN characters c
+         WHERE c.id = named.value AND c.campaign = ?1"
+    );
+    db.rows(&sql, &[&campaign, &Json(ids)]).map(BTreeMap::from_iter)
 }
 
-/// With an acting character, a player acts as that one alone.
-pub fn check_control(context: &Context<Dnd>, actor: Uuid) -> Result<(), Refusal> {
-    let (seat, acting) = (context.scope.seat()?, &context.permit.standing().character);
-    let is_another = acting.as_deref().is_some_and(|acting| acting.parse() != Ok(actor));
-    let why = match (seat.membership.role.is_dm(), seat.controls(actor), is_another) {
-        (true, ..) | (_, true, false) => return Ok(()),
-        (_, true, true) => "This turn is played as another character, its `acting_character_id`.",
-        (_, false, _) => {
-            "You do not control that character. A DM can grant `can_control` with access_grant."
-        }
-    };
-    Err(Kind::Forbidden.because(why).by("control"))
+fn actors_with_effects(db: &mut Db, campaign: Uuid) -> Result<BTreeMap<Uuid, Actor>, StoreError> {
+    let sql =
+        format!("SELECT {ACTOR} FROM characters c WHERE c.campaign = ?1 AND c.has_effects = ?2");
+    db.rows(&sql, &[&campaign, &true]).map(BTreeMap::from_iter)
 }
 
-/// For the parts of a call that only a DM may fill in.
-pub fn check_dm(context: &Context<Dnd>, is_given: bool, what: &str) -> Result<(), Refusal> {
-    match is_given && !context.scope.seat()?.membership.role.is_dm() {
-        true => Err(Kind::Forbidden.because(format!("Only a DM may give {what}.")).by("dm only")),
-        false => Ok(()),
+impl FromRow for Actor {
+    fn from_row(row: &mut Row) -> Result<Self, StoreError> {
+        let (name, kind, sheet) = row.get()?;
+        Ok(Self { name, kind, sheet, before: None })
     }
 }
 
@@ -93,22 +93,15 @@ impl Table {
         let (campaign, db) = (&context.scope.seat()?.campaign, &mut *context.db);
         let (world, encounter) = state(db, campaign.id)?;
         let encounter = encounter.filter(|fight| fight.active).unwrap_or_default();
-        let actor =
-            |(id, name, kind, sheet): ActorRow| (id, Actor { name, kind, sheet, before: None });
-        let sql = format!("{ACTORS} AND has_effects = ?2");
-        let affected = db.rows(&sql, &[&campaign.id, &true])?;
-        let mut actors = BTreeMap::from_iter(affected.into_iter().map(actor));
-        let sql = format!("{ACTORS} AND id = ?2");
-        for id in encounter.everyone().map(|it| &it.actor_id).chain(named) {
-            if !actors.contains_key(id) {
-                actors.extend(db.row(&sql, &[&campaign.id, id])?.map(actor));
-            }
-        }
+        let mut loaded = actors_with_effects(db, campaign.id)?;
+        let wanted = encounter.everyone().map(|it| &it.actor_id).chain(named).copied();
+        let missing = BTreeSet::from_iter(wanted.filter(|id| !loaded.contains_key(id)));
+        loaded.append(&mut actors(db, campaign.id, &missing)?);
         let game = Game {
             edition: campaign.settings.edition,
             world: world.clone(),
             encounter,
-            actors,
+            actors: loaded,
             dice: campaign.dice(&context.docket.gate.ring)?,
             revision: campaign.revision + 1,
             expired: Vec::new(),

@@ -141,7 +141,17 @@ pub struct LogLine {
 
 impl Combatant {
     pub fn is_unseen(&self) -> bool {
-        self.hidden || self.conditions.contains(&Condition::Invisible)
+        !self.shows_to(|_| false)
+    }
+
+    /// Whether one who looks through the eyes of the watchers knows where it is.
+    pub fn shows_to(&self, is_watcher: impl Fn(Uuid) -> bool) -> bool {
+        self.shows(self.conditions.contains(&Condition::Invisible), is_watcher)
+    }
+
+    fn shows(&self, is_invisible: bool, is_watcher: impl Fn(Uuid) -> bool) -> bool {
+        let mut aware = self.visible_to_actor_ids.iter().copied().chain([self.actor_id]);
+        !(self.hidden || is_invisible) || aware.any(is_watcher)
     }
 
     pub fn is_enemy_of(&self, other: &Self) -> bool {
@@ -231,11 +241,13 @@ pub fn absent(id: Uuid) -> Stop {
 
 impl Game {
     pub fn sees(&self, watcher: Uuid, other: Uuid) -> bool {
-        let combatant = self.encounter.find(other);
-        let is_unseen =
-            combatant.is_some_and(|it| it.hidden) || self.is(other, Condition::Invisible);
-        let is_found = combatant.is_some_and(|it| it.visible_to_actor_ids.contains(&watcher));
-        watcher == other || (!is_unseen || is_found) && !self.is(watcher, Condition::Blinded)
+        // While a rule runs, the combatant's copy of its conditions may be behind its sheet.
+        let is_invisible = self.is(other, Condition::Invisible);
+        let shows = match self.encounter.find(other) {
+            Some(combatant) => combatant.shows(is_invisible, |id| id == watcher),
+            None => !is_invisible,
+        };
+        watcher == other || shows && !self.is(watcher, Condition::Blinded)
     }
 
     pub fn is_dodging(&self, id: Uuid) -> bool {

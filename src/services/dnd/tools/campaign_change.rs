@@ -27,8 +27,8 @@ use crate::{
             time::{DAY, Date, HOUR, MINUTE, WorldEffect},
         },
         shapes::{Facade, actions, needed, only},
-        sight::Tale,
         table::Table,
+        tale::Tale,
         view::GameTime,
     },
 };

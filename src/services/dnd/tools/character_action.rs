@@ -15,9 +15,9 @@ use crate::{
     services::dnd::{
         Dnd,
         arguments::{Aim, IDEMPOTENCY_KEY, IDENTITY, Revision, Subject},
+        control::check_control,
         rules::{parts::Id, powers::SpellLevel},
         shapes::{Facade, actions, needed},
-        table::check_control,
     },
 };
 

@@ -17,6 +17,7 @@ use crate::{
         campaign::AdvancementMode,
         character::{self, Character, Notes},
         commit::{self, Answer},
+        control::check_control,
         retries::check_revision,
         rules::{
             dying::DeathSave,
@@ -30,8 +31,8 @@ use crate::{
             words::Condition,
         },
         shapes::{Facade, actions, needed, only},
-        sight::{Tale, Told},
-        table::{Table, check_control},
+        table::Table,
+        tale::{Tale, Told},
     },
 };
 

@@ -13,12 +13,15 @@ use crate::{
         Dnd, SYSTEM,
         access::{Seat, not_a_member},
         arguments::{Aim, IDEMPOTENCY_KEY, IDENTITY, Subject},
+        campaign::Phase,
         character::{self, Card, Character, CharacterType, Notes},
         paging::{Cursor, Limit, Query},
         rules::{check::are_distinct, sheet::Sheet},
         shapes::{Facade, QueryPayload, actions},
-        table::is_out_of_sight,
+        sight::Sight,
+        table,
     },
+    store::Db,
 };
 
 const MOST_IN_A_BATCH: usize = 100;
@@ -189,19 +192,14 @@ impl Tool for CharacterQuery {
     fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
         let Payload { character_id, character_ids, shared } = &self.payload;
         let (seat, db) = (context.scope.seat()?, &mut *context.db);
-        let mut get = |id: &Uuid| {
-            let character = character::get(db, seat, *id)?;
-            // Each view answers as it does for an id that is nobody's.
-            match (is_out_of_sight(db, seat, &character.card)?, self.view) {
-                (false, _) => Ok(character),
-                (true, View::Get) => Err(not_a_member()),
-                (true, _) => Err(character::not_found(id)),
-            }
-        };
         let found = match self.view {
-            View::Get => Found::One(get(&character_id.unwrap_or_default())?.into()),
+            View::Get => {
+                let one = in_sight(db, seat, character_id.as_slice(), |_| not_a_member())?.pop();
+                Found::One(one.ok_or_else(not_a_member)?.into())
+            }
             View::Batch => {
-                Found::Batch(character_ids.iter().flatten().map(get).collect::<Result<_, _>>()?)
+                let ids = character_ids.as_deref().unwrap_or_default();
+                Found::Batch(in_sight(db, seat, ids, character::not_found)?)
             }
             View::List => {
                 let (known, seat) = (character::known(db, seat)?, seat.clone());
@@ -213,4 +211,26 @@ impl Tool for CharacterQuery {
         };
         Ok(Facade::ok(self.view, found))
     }
+}
+
+/// In a fight, a member is told of the party, of their own, and of those whom they see. Any other
+/// is refused with `unknown`, which is what the view answers for an id that is nobody's.
+fn in_sight(
+    db: &mut Db,
+    seat: &Seat,
+    ids: &[Uuid],
+    unknown: impl Fn(Uuid) -> Refusal,
+) -> Result<Vec<Character>, Refusal> {
+    let are_all_granted = ids.iter().all(|id| character::is_granted(seat, *id));
+    let fight = match seat.campaign.phase == Phase::Combat && !are_all_granted {
+        true => table::fight_in_hand(db, seat.campaign.id)?,
+        false => None,
+    };
+    let get = |&id: &Uuid| {
+        let character = character::get(db, seat, id)?;
+        let is_shown = character::is_known_at(seat, id, character.card.character_type)
+            || fight.as_ref().is_none_or(|fight| Sight::of(seat).notices_id(fight, id));
+        if is_shown { Ok(character) } else { Err(unknown(id)) }
+    };
+    ids.iter().map(get).collect()
 }

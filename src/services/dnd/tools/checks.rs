@@ -23,8 +23,8 @@ use crate::{
             remarks::Remarks,
         },
         shapes::{actions, needed},
-        sight::{Tale, Told},
         table::Table,
+        tale::{Tale, Told},
     },
 };
 

@@ -11,6 +11,7 @@ use crate::{
     services::dnd::{
         Dnd,
         commit::Answer,
+        control::check_dm,
         rules::{
             casting::Using,
             encounter::MOST_COMBATANTS,
@@ -23,8 +24,8 @@ use crate::{
             powers::SpellLevel,
             ruling::Ruling,
         },
-        sight::Told,
-        table::{Table, check_dm},
+        table::Table,
+        tale::Told,
     },
 };
 

@@ -18,8 +18,8 @@ use crate::{
             parts::Id,
             weapon::Wielding,
         },
-        sight::Told,
         table::Table,
+        tale::Told,
     },
 };
 

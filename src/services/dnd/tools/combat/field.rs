@@ -14,14 +14,15 @@ use crate::{
         Dnd,
         arguments::{Aim, GUARDED},
         commit::Answer,
+        control::check_dm,
         rules::{
             game::{Game, Played, require},
             movement::{Move, Moved},
             patch::Patch,
         },
         shapes::{Facade, actions},
-        sight::Tale,
-        table::{Table, check_dm},
+        table::Table,
+        tale::Tale,
     },
 };
 

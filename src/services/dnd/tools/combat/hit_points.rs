@@ -26,8 +26,8 @@ use crate::{
             words::{Ability, DamageType},
         },
         shapes::{Facade, actions, needed, only},
-        sight::{Tale, Told},
         table::Table,
+        tale::{Tale, Told},
         tools::declaration::Targets,
     },
 };

@@ -17,6 +17,7 @@ use crate::{
         Dnd,
         arguments::{Aim, IDENTITY},
         character,
+        control::check_insight,
         paging::{Cursor, Limit, Query},
         rules::{
             choices::{Choice, Occasion},
@@ -126,14 +127,15 @@ impl Tool for CombatQuery {
                     .map(Read::Picture);
             }
             View::AvailableActions => {
-                let actor_id = check_insight(context, needed(self.actor_id, view, "actor_id")?)?;
+                let actor_id = needed(self.actor_id, view, "actor_id")?;
+                check_insight(context, actor_id)?;
                 let game = Table::set(context, &[])?.game;
                 let turn_budget = game.encounter.get(actor_id)?.turn_budget;
                 Found::Actions { actor_id, actions: game.available_actions(actor_id)?, turn_budget }
             }
             View::Reactions => {
                 let choices = self.choices(context)?;
-                let (page, paged) = window.cut(context, choices)?;
+                let (page, paged) = window.sift(context, choices)?;
                 return Ok(Read::Text(Facade::ok(view, Found::Reactions(page)).paged(paged)));
             }
             View::TransactionHistory => {
@@ -163,20 +165,11 @@ impl CombatQuery {
                 && check_insight(context, *actor_id).is_ok()
                 && (sight.is_a_dms() || !matches!(occasion, Occasion::Ruling { .. }))
         };
-        let shown = fight.pending.iter().filter(is_shown).map(|it| sight.choice(it, &fight));
-        let window = self.payload.shared.window();
-        Ok(shown.filter(|choice| window.admits(choice).unwrap_or(false)).collect())
+        Ok(fight.pending.iter().filter(is_shown).map(|it| sight.choice(it, &fight)).collect())
     }
 }
 
 fn fight(context: &mut Context<Dnd>) -> Result<Encounter, Refusal> {
-    let (_, fight) = table::state(context.db, context.scope.seat()?.campaign.id)?;
-    fight.filter(|it| it.active).ok_or_else(|| Kind::WrongPhase.because("No fight is under way."))
-}
-
-fn check_insight(context: &Context<Dnd>, actor: Uuid) -> Result<Uuid, Refusal> {
-    let seat = context.scope.seat()?;
-    let message = "That takes `can_control` or `can_view_private` on that character.";
-    let may = seat.sees_private(actor) || seat.membership.grant_on(actor).can_control;
-    may.then_some(actor).ok_or_else(|| Kind::Forbidden.because(message).by("control"))
+    let fight = table::fight_in_hand(context.db, context.scope.seat()?.campaign.id)?;
+    fight.ok_or_else(|| Kind::WrongPhase.because("No fight is under way."))
 }

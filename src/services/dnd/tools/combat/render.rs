@@ -1,5 +1,7 @@
 //! A fight as a picture, with only what its viewer may see.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -13,12 +15,12 @@ use crate::{
         picture::{self, Board, Scene, Side, Token},
         rules::{
             encounter::{Combatant, Disposition, Encounter},
-            game::Game,
             grid::BattleMap,
+            sheet::Sheet,
             words::Condition,
         },
         sight::{Sight, positioning_mode},
-        table::Table,
+        table,
     },
 };
 
@@ -58,18 +60,23 @@ pub fn render(
     fight: Encounter,
     projection: Projection,
 ) -> Result<Rendered, Refusal> {
-    let is_private = projection == Projection::Caller;
-    let game = is_private.then(|| Table::set(context, &[])).transpose()?.map(|table| table.game);
     let seat = context.scope.seat()?;
-    let sight = if is_private { Sight::of(seat) } else { Sight::OF_THE_PARTY };
+    let sight = match projection {
+        Projection::Caller => Sight::of(seat),
+        Projection::PartyPublic => Sight::OF_THE_PARTY,
+    };
     let seen = Vec::from_iter(fight.combatants.iter().filter(|it| sight.notices(it)));
+    let known =
+        BTreeSet::from_iter(seen.iter().map(|it| it.actor_id).filter(|id| sight.knows(*id)));
+    let known = table::actors(context.db, seat.campaign.id, &known)?;
+    let sheet = |of: &Combatant| known.get(&of.actor_id).map(|actor| &actor.sheet);
     let current = seen.iter().find(|it| Some(it.actor_id) == fight.current());
     let map = fight.battle_map.as_ref();
     let scene = Scene {
         title: fight.name.clone(),
         round: fight.round,
         board: map.map(|map| board(map, &sight)),
-        tokens: seen.iter().map(|it| token(it, &fight, &sight, game.as_ref())).collect(),
+        tokens: seen.iter().map(|it| token(it, &fight, &sight, sheet(it))).collect(),
     };
     let picture = picture::draw(&scene)?;
     let turn = current.map(|it| format!(" It is {}'s turn.", it.name)).unwrap_or_default();
@@ -105,9 +112,8 @@ fn board(map: &BattleMap, sight: &Sight) -> Board {
     Board { width: map.bounds.width_cells, height: map.bounds.height_cells, blocked, difficult }
 }
 
-fn token(combatant: &Combatant, fight: &Encounter, sight: &Sight, game: Option<&Game>) -> Token {
-    let id = combatant.actor_id;
-    let sheet = game.filter(|_| sight.knows(id)).and_then(|game| game.sheet(id).ok());
+/// `sheet` is given if the viewer may see its numbers.
+fn token(combatant: &Combatant, fight: &Encounter, sight: &Sight, sheet: Option<&Sheet>) -> Token {
     // Whose side an NPC is really on is for the DM to tell.
     let side = if sight.is_a_dms() {
         combatant.disposition
@@ -127,7 +133,7 @@ fn token(combatant: &Combatant, fight: &Encounter, sight: &Sight, game: Option<&
         cell: combatant.position.map(|cell| cell.pair()),
         hit_points: sheet.map(|sheet| (sheet.combat.hp.value.get(), sheet.most_hp())),
         conditions: conditions.map(Condition::to_string).collect(),
-        is_current: fight.current() == Some(id),
+        is_current: fight.current() == Some(combatant.actor_id),
         is_down: is_down(combatant),
         is_hidden: combatant.is_unseen(),
     }

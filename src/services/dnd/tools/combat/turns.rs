@@ -26,8 +26,9 @@ use crate::{
             words::Edition,
         },
         shapes::actions,
-        sight::{Sight, Tale},
+        sight::Sight,
         table::Table,
+        tale::Tale,
         view::GameTime,
     },
 };
