@@ -12,7 +12,8 @@ use super::{
     control::check_control,
     rules::{
         encounter::{Encounter, absent},
-        game::{Actor, Game, Played, Stop, unknown},
+        game::{Actor, Game, unknown},
+        stop::{Played, Stop},
         time::World,
     },
     sight::Sight,

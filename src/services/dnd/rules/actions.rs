@@ -7,9 +7,10 @@ use super::{
     casting::Using,
     check::{Check, Edge, Tested},
     encounter::Readied,
-    game::{Game, Played, Stop, foul, require},
+    game::Game,
     impact::{Impact, Used},
     parts::Id,
+    stop::{Played, Stop, foul, require},
     words::{Condition, Cost, Skill, words},
 };
 
@@ -74,7 +75,7 @@ impl Game {
             }
             Ready => {
                 let trigger = given.trigger.ok_or_else(|| foul("`ready` needs a `trigger`."))?;
-                self.encounter.readied.retain(|readied| readied.actor_id != by);
+                self.encounter.drop_readied(by);
                 self.encounter.readied.push(Readied { actor_id: by, trigger: trigger.into() });
             }
             UseObject | Utilize if let Some(id) = given.item_id => {

@@ -9,13 +9,14 @@ use super::{
     dice::D20,
     effect::Effect,
     expression::Expression,
-    game::{Game, Played, foul, require},
+    game::Game,
     harm::{Damage, DamagePart, Manner},
     inventory::Item,
     odds::{Circumstances, Odds},
     parts::{Amount, Id},
+    stop::{Played, foul, require},
     weapon::Wielding,
-    words::{AttackMode, Cost, DamageType},
+    words::{AttackMode, Condition, Cost, DamageType},
 };
 
 type Harm = Vec<(Expression, Option<DamageType>)>;
@@ -75,6 +76,27 @@ pub struct Attack {
 }
 
 impl Game {
+    /// A mover who is struck down falls where the blow met them.
+    pub fn attack(
+        &mut self,
+        pair: (Uuid, Uuid),
+        wielding: &Wielding,
+        circumstances: &Circumstances,
+        choice: Option<&str>,
+    ) -> Played<Attack> {
+        let met_at = match choice.map(|id| self.encounter.choice(pair.0, id)).transpose()? {
+            Some(Occasion::OpportunityAttack { target_position, .. }) => Some(*target_position),
+            _ => None,
+        };
+        let (strike, odds) = self.prepare_attack(pair, wielding, circumstances, choice)?;
+        let attack = self.strike(pair, strike.payload, odds)?;
+        if let Some(cell) = met_at.filter(|_| self.is(pair.1, Condition::Incapacitated)) {
+            self.encounter.get_mut(pair.1)?.position = cell;
+            self.encounter.drop_opportunities_against(pair.1);
+        }
+        Ok(attack)
+    }
+
     /// Pays for a weapon attack and weighs it. With a choice, it is a reaction.
     pub fn prepare_attack(
         &mut self,

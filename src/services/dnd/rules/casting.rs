@@ -4,16 +4,17 @@ use uuid::Uuid;
 
 use super::{
     choices::Occasion,
-    game::{Game, Played, Stop, foul, require},
+    game::Game,
     grid::Cell,
     impact::{Power, Used},
     inventory::Item,
-    means::Payment,
+    means::{CastingTime, Payment},
     odds::{Circumstances, Cover},
     parts::Id,
     powers::{Lasting, Range, RangeKind, Spell},
     resolution::{Levels, Resolution},
     ruling::Ruling,
+    stop::{Played, Stop, foul, require},
     time::MINUTE,
     words::Cost,
 };
@@ -45,12 +46,14 @@ impl Game {
         let spell = self.able(using.by)?.content.spells.iter().find(|spell| spell.id == *id);
         let spell = spell.ok_or_else(|| foul(format!("The sheet has no spell `{id}`.")))?.clone();
         let ritual_ticks = if matches!(payment, Payment::Ritual) { 10 * MINUTE } else { 0 };
-        let ticks = spell.time().err().unwrap_or(0) + ritual_ticks;
+        let (cost, ticks) = match spell.time() {
+            CastingTime::InATurn(cost) => (cost, ritual_ticks),
+            CastingTime::Ticks(ticks) => (Cost::Action, ticks + ritual_ticks),
+        };
         require!(
             ticks == 0 || !self.encounter.active,
             "Casting `{id}` so takes too long for a fight."
         );
-        let cost = spell.time().unwrap_or_default();
         let occasion = self.take_time(using, cost)?;
         let is_defence = matches!(occasion, Some(Occasion::AttackHit { .. }));
         let slot = self.sheet_mut(using.by)?.pay_for(&spell, payment, is_defence)?;

@@ -10,9 +10,11 @@ use uuid::Uuid;
 use super::{
     derived::Terms,
     dice::{D20, Dice, Mode},
-    game::{Game, Played, require},
+    game::Game,
     inventory::Slot,
+    parts::are_distinct,
     sheet::Sheet,
+    stop::{Played, require},
     words::{Ability, Condition, Skill, find, words},
 };
 
@@ -242,8 +244,4 @@ impl Game {
         let d20 = self.dice.d20_again(by, d20, die, attempt.roll_mode);
         Ok(attempt.judge(d20))
     }
-}
-
-pub fn are_distinct(ids: &[Uuid]) -> bool {
-    std::collections::BTreeSet::from_iter(ids).len() == ids.len()
 }

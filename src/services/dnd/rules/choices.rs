@@ -5,21 +5,20 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    attack::{Attack, Blow},
+    attack::Blow,
     casting::Using,
     encounter::Encounter,
-    game::{Game, Played, foul, require},
+    game::Game,
     grid::Cell,
     harm::Damage,
     impact::{Impact, Used},
     means::Payment,
     modifier::Stat,
-    odds::Circumstances,
     parts::{Id, Prose},
     resolution::Resolution,
     ruling::Ruling,
-    weapon::Wielding,
-    words::{Condition, Cost},
+    stop::{Played, foul, require},
+    words::Cost,
 };
 
 pub const DECLINE: &str = "decline";
@@ -110,12 +109,16 @@ impl Encounter {
         self.readied.iter().any(|readied| readied.actor_id == id)
     }
 
+    pub fn drop_readied(&mut self, id: Uuid) {
+        self.readied.retain(|readied| readied.actor_id != id);
+    }
+
     /// Its help and its dodging end too. A hit that waits stays, and lands when it declines.
     pub fn drop_reactions_of(&mut self, id: Uuid) {
         if let Ok(combatant) = self.get_mut(id) {
             (combatant.turn_flags.helping, combatant.turn_flags.dodging) = (None, false);
         }
-        self.readied.retain(|readied| readied.actor_id != id);
+        self.drop_readied(id);
         self.pending.retain(|choice| match choice.occasion {
             Occasion::OpportunityAttack { .. } | Occasion::Opened { .. } => choice.actor_id != id,
             Occasion::AttackHit { .. } | Occasion::Ruling { .. } => true,
@@ -123,12 +126,12 @@ impl Encounter {
     }
 
     pub fn drop_choices_about(&mut self, id: Uuid) {
-        self.readied.retain(|readied| readied.actor_id != id);
+        self.drop_readied(id);
         self.pending.retain(|choice| choice.actor_id != id);
         self.drop_opportunities_against(id);
     }
 
-    fn drop_opportunities_against(&mut self, id: Uuid) {
+    pub(super) fn drop_opportunities_against(&mut self, id: Uuid) {
         self.pending.retain(|choice| match choice.occasion {
             Occasion::OpportunityAttack { target_id, .. } => target_id != id,
             _ => true,
@@ -163,27 +166,6 @@ impl Game {
             true => self.offer(about, Occasion::Ruling { effect }).map(drop),
             false => Ok(()),
         }
-    }
-
-    /// A mover who is struck down falls where the blow met them.
-    pub fn attack(
-        &mut self,
-        pair: (Uuid, Uuid),
-        wielding: &Wielding,
-        circumstances: &Circumstances,
-        choice: Option<&str>,
-    ) -> Played<Attack> {
-        let met_at = match choice.map(|id| self.encounter.choice(pair.0, id)).transpose()? {
-            Some(Occasion::OpportunityAttack { target_position, .. }) => Some(*target_position),
-            _ => None,
-        };
-        let (strike, odds) = self.prepare_attack(pair, wielding, circumstances, choice)?;
-        let attack = self.strike(pair, strike.payload, odds)?;
-        if let Some(cell) = met_at.filter(|_| self.is(pair.1, Condition::Incapacitated)) {
-            self.encounter.get_mut(pair.1)?.position = cell;
-            self.encounter.drop_opportunities_against(pair.1);
-        }
-        Ok(attack)
     }
 
     /// A target is asked only if a reaction of its own could turn this hit into a miss.

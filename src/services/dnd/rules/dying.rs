@@ -6,10 +6,11 @@ use uuid::Uuid;
 
 use super::{
     dice::{D20, Mode},
-    game::{Game, Played, require},
+    game::Game,
     harm::{Damage, Manner},
     modifier::Stat,
     sheet::{DeathSaves, Sheet},
+    stop::{Played, require},
     words::Condition,
 };
 use crate::json::Int;

@@ -5,11 +5,12 @@ use std::collections::HashSet;
 use uuid::Uuid;
 
 use super::{
-    game::{Game, Played, Stop},
+    game::Game,
     modifier::{Change, Modifier, Stat},
     parts::{Amount, Id, Label, parts, unless_blank},
     powers::Dc,
     sheet::Sheet,
+    stop::{Played, Stop},
     time::{DAY, HOUR, MINUTE},
     words::{Ability, Condition, words},
 };
@@ -185,7 +186,7 @@ impl Game {
 
     /// `ends` is given each effect with its bearer.
     pub fn end_everyones_effects(&mut self, ends: impl FnMut(Uuid, &mut Effect) -> bool) {
-        let ended = self.take_effects(self.cast(), ends);
+        let ended = self.take_effects(self.actor_ids(), ends);
         self.end_what_hangs_on(ended);
     }
 
@@ -194,7 +195,7 @@ impl Game {
         let any = !ended.is_empty();
         for _ in 0..MOST_LINKS {
             let hooks = HashSet::<_>::from_iter(ended.iter().map(|(source, id)| (*source, &**id)));
-            let bearers = if hooks.is_empty() { Vec::new() } else { self.cast() };
+            let bearers = if hooks.is_empty() { Vec::new() } else { self.actor_ids() };
             let next = self.take_effects(bearers, |_, effect| {
                 let hook = effect.source_actor_id.zip(effect.source_effect_id.as_deref());
                 hook.is_some_and(|hook| hooks.contains(&hook))

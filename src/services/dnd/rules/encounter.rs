@@ -10,9 +10,10 @@ use uuid::Uuid;
 use super::{
     choices::Choice,
     dice::D20,
-    game::{CharacterType, Game, Played, Stop, foul},
+    game::{CharacterType, Game},
     grid::{BattleMap, CELL_FT, Cell, Note},
     parts::Id,
+    stop::{Played, Stop, foul},
     words::{Condition, Edition, words},
 };
 use crate::json::{List, Text};
@@ -252,7 +253,7 @@ impl Game {
 
     pub fn is_dodging(&self, id: Uuid) -> bool {
         self.encounter.find(id).is_some_and(|it| it.turn_flags.dodging)
-            && self.able(id).is_ok_and(|sheet| sheet.speed(sheet.usual_speed()) > 0)
+            && self.able(id).is_ok_and(|sheet| sheet.usual_speed() > 0)
     }
 
     /// Copies into the encounter what it shows of the sheets.
@@ -263,7 +264,7 @@ impl Game {
                 continue;
             };
             combatant.conditions = sheet.all_conditions();
-            combatant.turn_budget.speed = sheet.speed(sheet.usual_speed());
+            combatant.turn_budget.speed = sheet.usual_speed();
             combatant.turn_budget.movement = combatant.feet_left(combatant.turn_budget.speed);
         }
     }

@@ -1,4 +1,4 @@
-//! All that a rule may read or change, and the two ways in which one can stop.
+//! All that a rule may read or change.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,7 @@ use super::{
     encounter::Encounter,
     parts::Id,
     sheet::Sheet,
+    stop::{Played, Stop, foul, require},
     time::World,
     words::{Condition, Edition},
 };
@@ -60,32 +61,8 @@ super::words::words! {
     CharacterType: Pc Npc Monster;
 }
 
-pub type Played<T> = Result<T, Stop>;
-
-pub enum Stop {
-    /// The rules forbid it. The sentence says why, and names nobody but those whom the call named.
-    Foul(String),
-    /// The data does not say what happens.
-    Unruled(String),
-}
-
-/// Stops with a [`Stop::Foul`] unless the condition holds.
-macro_rules! require {
-    ($holds:expr, $($why:tt)+) => {
-        let holds: bool = $holds;
-        if !holds {
-            return Err($crate::services::dnd::rules::game::Stop::Foul(format!($($why)+)));
-        }
-    };
-}
-pub(crate) use require;
-
-pub fn foul(why: impl Into<String>) -> Stop {
-    Stop::Foul(why.into())
-}
-
 impl Game {
-    pub fn cast(&self) -> Vec<Uuid> {
+    pub fn actor_ids(&self) -> Vec<Uuid> {
         self.actors.keys().copied().collect()
     }
 

@@ -8,9 +8,9 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::{
-    game::{Played, require},
     parts::Label,
     resolution::{Area, Shape},
+    stop::{Played, require},
 };
 use crate::json::{Int, List};
 

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use pathfinding::prelude::dijkstra;
 
 use super::{
-    game::{Played, foul, require},
     grid::{BattleMap, CELL_FT, Cell},
+    stop::{Played, foul, require},
 };
 
 /// Among ways of the same length, the one with the fewest diagonals is the straightest.

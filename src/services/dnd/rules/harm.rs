@@ -9,10 +9,11 @@ use uuid::Uuid;
 use super::{
     check::{Check, Edge},
     effect::Effect,
-    game::{CharacterType, Game, Played, require},
+    game::{CharacterType, Game},
     modifier::Modifier,
     parts::{Amount, Elsewhere},
     sheet::{DeathSaves, Sheet, Traits},
+    stop::{Played, require},
     words::{Ability, Condition, DamageType, Open},
 };
 use crate::json::Int;
@@ -209,7 +210,9 @@ impl Game {
     pub fn let_go(&mut self, id: Uuid) -> Played<()> {
         let is_its_grip =
             |it: &mut Effect| it.source_actor_id == Some(id) && it.causes(Condition::Grappled);
-        self.cast().into_iter().try_for_each(|held| self.end_effects(held, is_its_grip).map(drop))
+        self.actor_ids()
+            .into_iter()
+            .try_for_each(|held| self.end_effects(held, is_its_grip).map(drop))
     }
 
     /// Temporary hit points do not add up: the larger number stays.

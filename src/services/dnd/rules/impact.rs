@@ -11,13 +11,14 @@ use super::{
     casting::Using,
     check::{Check, Edge, Trial},
     effect::{Effect, Period},
-    game::{Game, Played},
+    game::Game,
     grid::CELL_FT,
     harm::{Damage, Healing},
     odds::{Circumstances, Cover},
     parts::{Elsewhere, Id, Label, Prose},
     powers::{Lasting, Range, RangeKind},
     resolution::{AttackPart, Levels, OnSuccess, Resolution, SavePart, Scaled},
+    stop::Played,
     words::{Ability, AttackMode, Condition},
 };
 use crate::json::Int;

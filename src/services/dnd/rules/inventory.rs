@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     effect::Effect,
     expression::Formula,
-    game::{Played, Stop, require},
     parts::{
         Amount, Bonus, ByWord, Elsewhere, Id, Label, Prose, check_ids, fill, parts, unless_blank,
     },
     powers::{Recharge, Resource},
     resolution::Resolution,
     sheet::Traits,
+    stop::{Played, Stop, require},
     words::{Ability, AttackMode, DamageType, words},
 };
 use crate::json::{List, Text};

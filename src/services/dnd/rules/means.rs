@@ -1,11 +1,11 @@
 //! What a sheet pays with for a spell or an activity: time, slots, uses and pools.
 
 use super::{
-    game::{Played, foul, require},
     parts::Id,
     powers::{Activity, PreparationMode, Resource, Spell},
     resolution::Resolution,
     sheet::Sheet,
+    stop::{Played, foul, require},
     time::{HOUR, MINUTE},
     words::Cost,
 };
@@ -19,22 +19,29 @@ pub enum Payment<'a> {
     Item(&'a str),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum CastingTime {
+    InATurn(Cost),
+    Ticks(i64),
+}
+
 impl Spell {
-    /// What it takes from a turn, or else how many ticks it takes.
-    pub fn time(&self) -> Result<Cost, i64> {
+    /// By the first word of its `casting_time` that names one.
+    pub fn time(&self) -> CastingTime {
+        use CastingTime::*;
         let text = self.definition.casting_time.to_lowercase();
         let count =
             text.split(|it: char| !it.is_ascii_digit()).find_map(|it| it.parse::<u16>().ok());
-        let long = |unit| Err(unit * i64::from(count.unwrap_or(1)));
+        let long = |unit| Ticks(unit * i64::from(count.unwrap_or(1)));
         let words = [
-            ("bonus", Ok(Cost::BonusAction)),
-            ("reaction", Ok(Cost::Reaction)),
-            ("action", Ok(Cost::Action)),
+            ("bonus", InATurn(Cost::BonusAction)),
+            ("reaction", InATurn(Cost::Reaction)),
+            ("action", InATurn(Cost::Action)),
             ("minute", long(MINUTE)),
             ("hour", long(HOUR)),
         ];
         let found = words.into_iter().filter_map(|(word, time)| Some((text.find(word)?, time)));
-        found.min_by_key(|(place, _)| *place).map_or(Ok(Cost::Action), |(_, time)| time)
+        found.min_by_key(|(place, _)| *place).map_or(InATurn(Cost::Action), |(_, time)| time)
     }
 
     fn needs_no_slot(&self) -> bool {
@@ -148,7 +155,7 @@ impl Sheet {
     pub fn castable(&self, cost: Cost) -> impl Iterator<Item = &Spell> {
         self.content.spells.iter().filter(move |spell| {
             let has_slot = || self.slots().any(|(level, _)| level >= spell.level.get());
-            spell.time() == Ok(cost)
+            spell.time() == CastingTime::InATurn(cost)
                 && self.has_prepared(spell)
                 && (spell.needs_no_slot() || has_slot())
         })

@@ -1,7 +1,7 @@
 //! The rules of the game, as plain functions over plain data.
 //!
-//! Start at [`game::Game`], which holds all that a rule may read or change. A rule may stop half
-//! way: only a game whose rule succeeded is stored.
+//! Start at [`game::Game`], which holds all that a rule may read or change. A rule may [`stop`]
+//! half way: only a game whose rule succeeded is stored.
 //!
 //! | Subject | Modules |
 //! | --- | --- |
@@ -13,9 +13,10 @@
 //! | Its field | `grid`, `ground`, `movement` |
 //! | Harm | `odds`, `attack`, `harm`, `dying` |
 //! | Spells and activities | `casting`, `targets`, `impact`, `ruling` |
-//! | Between fights | `time`, `rest` |
+//! | Between fights | `time`, `rest`, `advancement` |
 
 pub mod actions;
+pub mod advancement;
 pub mod attack;
 pub mod casting;
 pub mod check;
@@ -46,6 +47,7 @@ pub mod roster;
 pub mod ruling;
 mod sagasmith;
 pub mod sheet;
+pub mod stop;
 pub mod stream;
 mod targets;
 #[cfg(test)]

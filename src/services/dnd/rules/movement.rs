@@ -9,10 +9,11 @@ use uuid::Uuid;
 use super::{
     choices::Occasion,
     encounter::{Combatant, MOST_COMBATANTS},
-    game::{Game, Played, foul, require},
+    game::Game,
     grid::{Cell, Cells},
     ground::Ground,
     sheet::Sheet,
+    stop::{Played, foul, require},
     words::{Condition, Size, words},
 };
 use crate::json::{Int, List};
@@ -72,8 +73,13 @@ impl MovementMode {
 }
 
 impl Sheet {
-    /// On foot, for whatever has feet.
+    /// With its conditions and effects.
     pub fn usual_speed(&self) -> i64 {
+        self.speed(self.listed_speed())
+    }
+
+    /// On foot, for whatever has feet.
+    fn listed_speed(&self) -> i64 {
         let speed = &self.combat.speed;
         let others = [speed.fly, speed.swim, speed.climb, speed.burrow].map(Int::get);
         Some(speed.walk.get()).filter(|feet| *feet > 0).or(others.into_iter().max()).unwrap_or(0)
@@ -89,7 +95,7 @@ impl Sheet {
             MovementMode::Swim if speed.swim.get() > 0 => (speed.swim.get(), 0),
             MovementMode::Climb if speed.climb.get() > 0 => (speed.climb.get(), 0),
             MovementMode::Swim | MovementMode::Climb => (speed.walk.get(), 1),
-            _ => (self.usual_speed(), 0),
+            _ => (self.listed_speed(), 0),
         };
         (self.speed(listed), 1 + strain + i64::from(self.is(Condition::Prone)))
     }
@@ -105,7 +111,7 @@ impl Game {
     pub fn stand(&mut self, id: Uuid) -> Played<Moved> {
         let sheet = self.living(id)?;
         require!(sheet.is(Condition::Prone), "{} is not prone.", self.actor(id)?.name);
-        let speed = sheet.speed(sheet.usual_speed());
+        let speed = sheet.usual_speed();
         require!(speed > 0, "Nobody can stand up with a speed of 0.");
         let feet_spent = if self.encounter.active { speed / 2 } else { 0 };
         if self.encounter.active {

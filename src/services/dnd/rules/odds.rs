@@ -7,11 +7,12 @@ use uuid::Uuid;
 use super::{
     attack::Strike,
     dice::Mode,
-    game::{Game, Played, require},
+    game::Game,
     grid::CELL_FT,
     modifier::{Modifier, Stat},
     parts::Id,
     sheet::Sheet,
+    stop::{Played, require},
     words::{AttackMode, Condition, words},
 };
 

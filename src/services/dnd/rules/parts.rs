@@ -1,6 +1,10 @@
 //! What the parts of a sheet are made with.
 
-use std::{borrow::Cow, collections::BTreeMap, marker::PhantomData};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    marker::PhantomData,
+};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de::IntoDeserializer};
@@ -73,10 +77,13 @@ pub fn fill<K: VariantArray + Ord + Copy, V: Default>(entries: &mut BTreeMap<K, 
 }
 
 pub fn check_ids<'a>(what: &str, ids: impl Iterator<Item = &'a Id>) -> Result<(), String> {
-    let mut ids: Vec<&str> = ids.map(|id| &**id).collect();
-    ids.sort_unstable();
-    match ids.contains(&"") || !ids.is_sorted_by(|a, b| a < b) {
+    let ids: Vec<&str> = ids.map(|id| &**id).collect();
+    match ids.contains(&"") || !are_distinct(&ids) {
         true => Err(format!("each {what} needs an `id` of its own")),
         false => Ok(()),
     }
+}
+
+pub fn are_distinct<T: Ord>(ids: &[T]) -> bool {
+    BTreeSet::from_iter(ids).len() == ids.len()
 }

@@ -10,9 +10,10 @@ use uuid::Uuid;
 use super::{
     dying::DeathSave,
     encounter::{Encounter, Gap, MOST_COMBATANTS},
-    game::{Game, Played, foul, require},
+    game::Game,
     grid::{BattleMap, Cell, Cells, Note},
     parts::{Label, Prose},
+    stop::{Played, foul, require},
 };
 use crate::json::{self, Int, List, Text};
 
@@ -106,20 +107,28 @@ impl Game {
                 _ => self.encounter.note(patch)?,
             }
         }
-        if let Some(map) = &self.encounter.battle_map {
-            map.check_marks()?;
-            let staying = self.encounter.everyone().filter(|it| !departures.contains(&it.actor_id));
-            let living = staying.filter(|it| self.living(it.actor_id).is_ok());
-            let mut taken = living.filter_map(|combatant| combatant.position);
-            let crushed = taken.find(|cell| map.blocked_cells.contains(cell));
-            crushed.map_or(Ok(()), |cell| {
-                Err(foul(format!("Move the combatant off {cell} first.")))
-            })?;
+        self.check_terrain(&departures)?;
+        if let Some(map) = &mut self.encounter.battle_map {
+            map.map_revision += 1;
         }
-        self.encounter.battle_map.iter_mut().for_each(|map| map.map_revision += 1);
         // Last, so that no refusal hangs on the dice of the next turn.
-        let saves = departures.into_iter().map(|id| self.depart(id));
-        Ok(saves.collect::<Played<Vec<_>>>()?.into_iter().flatten().collect())
+        let mut saves = Vec::new();
+        for id in departures {
+            saves.extend(self.depart(id)?);
+        }
+        Ok(saves)
+    }
+
+    /// Its marks must be on the map, and nobody who stays may be left in a wall.
+    fn check_terrain(&self, leaving: &[Uuid]) -> Played<()> {
+        let Some(map) = &self.encounter.battle_map else { return Ok(()) };
+        map.check_marks()?;
+        let staying = self.encounter.everyone().filter(|it| !leaving.contains(&it.actor_id));
+        let living = staying.filter(|it| self.living(it.actor_id).is_ok());
+        for cell in living.filter_map(|combatant| combatant.position) {
+            require!(!map.blocked_cells.contains(&cell), "Move the combatant off {cell} first.");
+        }
+        Ok(())
     }
 }
 
@@ -138,7 +147,9 @@ impl Encounter {
             (combatant.hidden, combatant.stealth) = (hidden, None);
             combatant.visible_to_actor_ids.clear();
         }
-        watchers.iter().for_each(|watchers| combatant.visible_to_actor_ids = watchers.to_vec());
+        if let Some(watchers) = watchers {
+            combatant.visible_to_actor_ids = watchers.to_vec();
+        }
         self.record(id, "visibility", reason.unwrap_or_default());
         self.check_watchers(id)
     }

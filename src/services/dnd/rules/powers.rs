@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::{
     effect::{Duration, Period},
-    game::{Played, require},
     parts::{Amount, Bonus, Elsewhere, Id, Label, check_ids, parts, unless_blank},
     resolution::Resolution,
     sheet::Sheet,
+    stop::{Played, require},
     words::{Ability, Cost, words},
 };
 use crate::json::{Int, List, Text};

@@ -11,9 +11,10 @@ use super::{
     dying::DeathSave,
     effect::{Duration, Effect, Period},
     encounter::{Combatant, Disposition, Encounter, MOST_COMBATANTS, TurnFlags},
-    game::{Actor, CharacterType, Game, Played, require},
+    game::{Actor, CharacterType, Game},
     grid::{CELL_FT, Cell},
     parts::{Bonus, Id},
+    stop::{Played, require},
     turns::FRESH,
     words::Condition,
 };

@@ -7,14 +7,15 @@ use uuid::Uuid;
 
 use super::{
     attack::Payload,
-    check::{Edge, are_distinct},
+    check::Edge,
     effect::Effect,
     encounter::MOST_COMBATANTS,
     expression::{Expression, Formula},
-    game::{Game, Played, foul, require},
+    game::Game,
     impact::{Impact, Save, Used},
-    parts::Id,
+    parts::{Id, are_distinct},
     powers::Dc,
+    stop::{Played, foul, require},
     words::{Ability, Condition, DamageType},
 };
 use crate::json::{List, Text};

@@ -4,13 +4,14 @@ use uuid::Uuid;
 
 use super::{
     casting::Using,
-    check::are_distinct,
-    game::{Game, Played, Stop, foul, require},
+    game::Game,
     grid::{CELL_FT, Cell},
     impact::Power,
     odds::check_range,
+    parts::are_distinct,
     powers::RangeKind,
     resolution::{Area, Resolution, Shape},
+    stop::{Played, Stop, foul, require},
     words::Condition,
 };
 use crate::json::Int;

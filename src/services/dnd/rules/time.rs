@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     effect::{Duration, Period},
-    game::{Game, Played, foul, require},
+    game::Game,
     inventory::Inventory,
     parts::{Id, Label, Prose, parts},
+    stop::{Played, foul, require},
     words::words,
 };
 use crate::json::List;

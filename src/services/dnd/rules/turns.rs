@@ -11,9 +11,10 @@ use super::{
     effect::Period,
     encounter::{Combatant, Outcome, TurnBudget, TurnFlags},
     expression::Expression,
-    game::{Actor, Game, Played, foul, require},
+    game::{Actor, Game},
     powers::Recovery,
     sheet::Sheet,
+    stop::{Played, foul, require},
     words::{Condition, Cost},
 };
 use crate::json::Int;
@@ -103,7 +104,7 @@ impl Game {
     }
 
     fn renew(&mut self, id: Uuid) -> Played<()> {
-        self.encounter.readied.retain(|readied| readied.actor_id != id);
+        self.encounter.drop_readied(id);
         for other in &mut self.encounter.combatants {
             other.turn_flags.spent_slot = false;
             other.turn_flags.cast_as_bonus_action = false;
@@ -153,7 +154,7 @@ impl Game {
 
     /// Pays for the answer to a choice that was opened, which ends any wait for a trigger.
     pub fn release(&mut self, id: Uuid) -> Played<()> {
-        self.encounter.readied.retain(|readied| readied.actor_id != id);
+        self.encounter.drop_readied(id);
         self.pay(id, Cost::Reaction)
     }
 

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use super::{
     attack::{Payload, Strike},
     expression::Expression,
-    game::{Played, foul, require},
     grid::CELL_FT,
     harm::Manner,
     inventory::{Item, Mechanics, Slot},
@@ -14,6 +13,7 @@ use super::{
     odds::Circumstances,
     parts::{Amount, Id},
     sheet::Sheet,
+    stop::{Played, foul, require},
     words::{Ability, AttackMode, DamageType, words},
 };
 use crate::json::Int;

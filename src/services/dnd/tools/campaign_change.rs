@@ -19,11 +19,12 @@ use crate::{
         rules::{
             casting::Using,
             effect::Period,
-            game::{Game, Played, require},
+            game::Game,
             impact::Used,
             inventory::{Item, Wallet},
             parts::{Amount, Id, Label, Prose},
             rest::{RestType, Sleeper},
+            stop::{Played, require},
             time::{DAY, Date, HOUR, MINUTE, WorldEffect},
         },
         shapes::{Facade, actions, needed, only},

@@ -16,7 +16,7 @@ use crate::{
         campaign::Phase,
         character::{self, Card, Character, CharacterType, Notes},
         paging::{Cursor, Limit, Query},
-        rules::{check::are_distinct, sheet::Sheet},
+        rules::{parts::are_distinct, sheet::Sheet},
         shapes::{Facade, QueryPayload, actions},
         sight::Sight,
         table,

@@ -17,10 +17,10 @@ use crate::{
         resolutions::{Resolution, Verdict},
         rules::{
             check::{Check, CheckKind, Contest, Edge, GroupCheck, Tested},
-            game::foul,
             parts::Bonus,
             powers::Dc,
             remarks::Remarks,
+            stop::foul,
         },
         shapes::{actions, needed},
         table::Table,

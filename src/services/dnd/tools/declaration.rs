@@ -15,7 +15,7 @@ use crate::{
         rules::{
             casting::Using,
             encounter::MOST_COMBATANTS,
-            game::{Game, Played},
+            game::Game,
             grid::Cell,
             impact::Used,
             means::Payment,
@@ -23,6 +23,7 @@ use crate::{
             parts::Id,
             powers::SpellLevel,
             ruling::Ruling,
+            stop::Played,
         },
         table::Table,
         tale::Told,

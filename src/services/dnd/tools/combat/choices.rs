@@ -15,11 +15,12 @@ use crate::{
         rules::{
             casting::Using,
             choices::{Candidate, DISMISS, Occasion},
-            game::{Game, Played, require},
+            game::Game,
             impact::Used,
             parts::{Id, Prose},
             powers::SpellLevel,
             ruling::Ruling,
+            stop::{Played, require},
         },
         shapes::{Facade, actions, needed, only},
         tools::declaration::{self, Deed},
@@ -131,7 +132,7 @@ impl CombatChoice {
                     game.choose(by, choice()?, &picked.id, picked.cast_level.map(Int::get))?;
                 if was_opened && using.is_by_a_dm {
                     // Or its player could open it again, and again.
-                    game.encounter.readied.retain(|it| it.actor_id != by);
+                    game.encounter.drop_readied(by);
                 }
                 Ok(used)
             }

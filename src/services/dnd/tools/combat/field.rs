@@ -16,9 +16,10 @@ use crate::{
         commit::Answer,
         control::check_dm,
         rules::{
-            game::{Game, Played, require},
+            game::Game,
             movement::{Move, Moved},
             patch::Patch,
+            stop::{Played, require},
         },
         shapes::{Facade, actions},
         table::Table,

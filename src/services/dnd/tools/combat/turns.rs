@@ -19,10 +19,11 @@ use crate::{
         rules::{
             dying::DeathSave,
             encounter::{Encounter, MOST_COMBATANTS, Outcome},
-            game::{Game, Played, foul, require},
+            game::Game,
             grid::{BattleMap, Bounds, Cells, Side},
             parts::{Id, Prose, unless_blank},
             roster::Entry,
+            stop::{Played, foul, require},
             words::Edition,
         },
         shapes::actions,
