@@ -20,8 +20,8 @@ pub type Cursor = Text<0, 1024>;
 pub type Limit = Int<1, 100, 50>;
 pub type Offset = Int<0, 100_000>;
 
-/// The arguments that may change from page to page, or that a cursor is tied to in another way.
 const TAG_BYTES: usize = 20;
+/// The arguments that may change from page to page, or that a cursor is tied to in another way.
 const NO_FILTER: [&str; 7] =
     ["cursor", "limit", "top_k", "offset", "query", "campaign_id", "exposure_handle"];
 
@@ -49,6 +49,12 @@ struct Page {
     /// Logs and searches are not counted.
     #[serde(skip_serializing_if = "Option::is_none")]
     total_count: Option<usize>,
+}
+
+impl Paged {
+    pub fn has_more(&self) -> bool {
+        self.page.has_more
+    }
 }
 
 impl Window<'_> {

@@ -104,13 +104,22 @@ pub fn only(
     action: impl Into<&'static str>,
     takes: &str,
 ) -> Result<(), Refusal> {
-    let payload = serde_json::to_value(payload)?;
-    let mut given = payload.as_object().into_iter().flatten().filter(|(_, it)| !it.is_null());
-    let Some((name, _)) = given.find(|(name, _)| takes.split(", ").all(|it| it != *name)) else {
-        return Ok(());
-    };
+    let is_taken = |name: &str| takes.split(", ").any(|it| it == name);
+    let Some(name) = stray_field(payload, is_taken)? else { return Ok(()) };
     let message = format!("`{}` does not take `payload.{name}`. It takes: {takes}.", action.into());
     Err(Refusal::invalid("payload", message))
+}
+
+/// The first field that is given, and not taken.
+pub fn stray_field(
+    payload: &impl Serialize,
+    is_taken: impl Fn(&str) -> bool,
+) -> serde_json::Result<Option<String>> {
+    let payload = serde_json::to_value(payload)?;
+    let mut fields = payload.as_object().into_iter().flatten();
+    Ok(fields
+        .find(|(name, value)| !value.is_null() && !is_taken(name))
+        .map(|(name, _)| name.clone()))
 }
 
 /// Declares the actions or views of a tool. Where one may be left out, the first is meant.

@@ -40,7 +40,7 @@ pub struct Kept {
 /// By column, without the nulls. So a column that is added later takes its default.
 pub type Record = IndexMap<String, Scalar>;
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Scalar {
     Integer(i64),

@@ -1,6 +1,6 @@
 //! What changed between a snapshot and its parent, in terms that the party may hear.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::{
     event::Reader,
-    kept::{CHARACTERS, EVENT_SPANS, Kept, Record, SCENE_PROGRESS},
+    kept::{CHARACTERS, EVENT_SPANS, Kept, Record, SCENE_PROGRESS, Scalar},
     log,
     snapshot::Content,
 };
@@ -85,15 +85,15 @@ impl Recap {
     }
 }
 
-/// A restore moves every revision, so that alone is no change.
 fn differing(kept: &Kept, now: &[Record], then: &[Record]) -> Vec<Record> {
-    let bare = |row: &Record| {
-        let mut row = row.clone();
-        kept.guard.and_then(|(_, counter)| row.shift_remove(counter));
-        row
-    };
-    let then: Vec<_> = then.iter().map(bare).collect();
-    now.iter().map(bare).filter(|row| !then.contains(row)).collect()
+    let then = HashSet::<_>::from_iter(then.iter().map(|row| substance(kept, row)));
+    now.iter().filter(|row| !then.contains(&substance(kept, row))).cloned().collect()
+}
+
+/// A restore moves every revision, so that alone is no change.
+fn substance<'a>(kept: &Kept, row: &'a Record) -> BTreeMap<&'a String, &'a Scalar> {
+    let is_counter = |column: &str| kept.guard.is_some_and(|(_, counter)| counter == column);
+    row.iter().filter(|(column, _)| !is_counter(column)).collect()
 }
 
 fn typed<T: DeserializeOwned>(rows: &[Record]) -> serde_json::Result<Vec<T>> {

@@ -222,8 +222,7 @@ fn drop_orphaned_grants(db: &mut Db, seat: &mut Seat) -> Result<(), StoreError> 
         grants.for_each(|grant| new.set_grant(*grant));
         new
     };
-    let sql = "SELECT principal, role, grants FROM campaign_members WHERE campaign = ?1";
-    for (principal, old) in db.rows::<(String, Membership)>(sql, &[&campaign])? {
+    for (principal, old) in Membership::all(db, campaign)? {
         let new = pruned(&old);
         if new.grants().len() < old.grants().len() {
             new.save(db, campaign, &principal)?;

@@ -4,9 +4,11 @@ mod book;
 mod draft;
 mod module_query;
 mod outline;
+mod passages;
 mod progress;
 mod rule_search;
 mod scenes;
+mod set_progress;
 mod words;
 
 pub use scenes::{SceneView, current_scene, entry as scene};
@@ -23,7 +25,7 @@ pub fn tools() -> Vec<Spec<Dnd>> {
     vec![
         Spec::of::<draft::ModuleDraft>(),
         Spec::of::<module_query::ModuleQuery>(),
-        Spec::of::<progress::ModuleSetProgress>(),
+        Spec::of::<set_progress::ModuleSetProgress>(),
         Spec::of::<draft::RulebookDraft>(),
         Spec::of::<rule_search::RuleSearch>(),
     ]

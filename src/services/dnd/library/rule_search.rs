@@ -8,7 +8,8 @@ use super::{
     book::{Book, Imprint, Shelf},
     id_within,
     outline::Passage,
-    words::{self, Ranking},
+    passages,
+    words::Ranking,
 };
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
@@ -20,7 +21,6 @@ use crate::{
         paging::{Cursor, Paged, Window},
         rules::words::Edition,
     },
-    store::{Db, Json, StoreError},
 };
 
 /// Searches the rulebooks that a DM imported into this campaign, and gives the best passages
@@ -85,19 +85,6 @@ struct Source {
     imprint: Option<Imprint>,
 }
 
-/// Makes a rulebook's passages searchable.
-pub fn index(db: &mut Db, book: &Book, passages: &[Passage]) -> Result<(), StoreError> {
-    (0_i64..).zip(passages).try_for_each(|(ordinal, passage)| {
-        let mut headings = passage.heading_path.iter().rev().map(String::as_str);
-        let (title, parent) = (headings.next().unwrap_or(""), headings.next().unwrap_or(""));
-        let (title, text) = (words::of(title), words::of(&[parent, &passage.content].join("\n")));
-        db.insert_all(
-            "passages (book, ordinal, title_words, words, passage)",
-            &[[&book.id, &ordinal, &title, &text, &Json(passage)]],
-        )
-    })
-}
-
 impl Filters {
     fn admit(&self, book: &Book, imprint: &Imprint) -> bool {
         fn allows<T>(list: &Option<List<T, 50>>, fits: impl Fn(&T) -> bool) -> bool {
@@ -137,21 +124,13 @@ impl Tool for RuleSearch {
             let imprint = book.details.imprint.as_ref();
             imprint.is_some_and(|it| (seat.sees_all || !it.dm_only) && self.filters.admit(book, it))
         });
-        let mut ranking = Ranking::new(&self.query)
+        let ranking = Ranking::new(&self.query)
             .ok_or_else(|| Refusal::invalid("query", "`query` needs at least one word."))?;
-        for book in &books {
-            let sql =
-                "SELECT ordinal, title_words, words FROM passages WHERE book = ?1 ORDER BY ordinal";
-            for (ordinal, title, text) in db.rows::<(i64, String, String)>(sql, &[&book.id])? {
-                ranking.show((book, ordinal), &title, &text);
-            }
-        }
-        let (best, end) = (ranking.best(), start + limit as usize);
+        let (best, end) = (passages::rank(db, &books, ranking)?, start + limit as usize);
         let mut result = Vec::new();
         for &((book, ordinal), score) in best.iter().take(end).skip(start) {
-            let sql = "SELECT passage FROM passages WHERE book = ?1 AND ordinal = ?2";
-            let passage = db.row(sql, &[&book.id, &ordinal])?;
-            result.extend(passage.map(|Json(passage)| Hit::new(book, ordinal, passage, score)));
+            let passage = passages::find(db, (book, ordinal))?;
+            result.extend(passage.map(|passage| Hit::new(book, ordinal, passage, score)));
         }
         let paged =
             window.paged(context, result.len(), (end < best.len()).then_some(end as u32))?;

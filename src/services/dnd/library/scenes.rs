@@ -11,7 +11,7 @@ use super::{
 use crate::{
     refusal::{Kind, Refusal},
     services::dnd::{access::Seat, markdown},
-    store::{Db, Json, StoreError},
+    store::{Db, Json, StoreError, ToParam},
 };
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -92,19 +92,13 @@ impl Card {
 }
 
 pub fn store(db: &mut Db, module: &Book, scenes: &[Scene]) -> Result<(), StoreError> {
-    (0_i64..).zip(scenes).try_for_each(|(ordinal, Scene { card, place, content })| {
-        db.insert_all(
-            "scenes (book, id, ordinal, is_secret, card, content)",
-            &[[
-                &module.id,
-                &card.scene_id,
-                &ordinal,
-                &card.is_secret(),
-                &Json((card, place)),
-                content,
-            ]],
-        )
-    })
+    let stored = Vec::from_iter((0_i64..).zip(scenes).map(|(ordinal, scene)| {
+        (scene, ordinal, scene.card.is_secret(), Json((&scene.card, &scene.place)))
+    }));
+    let rows = stored.iter().map(|(scene, ordinal, is_secret, card)| {
+        [&module.id as &dyn ToParam, &scene.card.scene_id, ordinal, is_secret, card, &scene.content]
+    });
+    db.insert_all("scenes (book, id, ordinal, is_secret, card, content)", &Vec::from_iter(rows))
 }
 
 /// Of a final module, in order.

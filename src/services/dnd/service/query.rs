@@ -140,10 +140,8 @@ impl SkillQuery {
             Some(_) => vec![self.document(context)?],
             None => self.documents(context)?,
         };
-        let (all, window) = (reading::search(&documents, query)?, self.window());
-        let end = window.start(context)?.unwrap_or(0) as usize + window.limit as usize;
-        let truncated = end < all.len();
-        let (matches, paged) = window.cut(context, all)?;
+        let (matches, paged) = self.window().cut(context, reading::search(&documents, query)?)?;
+        let truncated = paged.has_more();
         let found = Found::Matches { kind: self.kind, query: query.into(), matches, truncated };
         Ok(Facade::ok(self.action, found).paged(paged))
     }

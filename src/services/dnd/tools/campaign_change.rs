@@ -225,9 +225,15 @@ impl CampaignChange {
         let (Payload { name, description, mode, .. }, campaign) =
             (&self.payload, context.scope.campaign_to_change()?);
         if matches!(self.action, Action::Update | Action::AdvancementConfigure) {
-            name.iter().for_each(|name| campaign.name = name.trim().into());
-            description.iter().for_each(|text| campaign.description = text.to_string());
-            mode.iter().for_each(|mode| campaign.settings.advancement.mode = *mode);
+            if let Some(name) = name {
+                campaign.name = name.trim().into();
+            }
+            if let Some(description) = description {
+                campaign.description = description.to_string();
+            }
+            if let Some(mode) = mode {
+                campaign.settings.advancement.mode = *mode;
+            }
             campaign.save_details(context.db)?;
         }
         Ok(campaign.settings.advancement.mode)
@@ -238,7 +244,9 @@ impl CampaignChange {
         let members = || needed(given.members.as_deref(), action, "payload.members");
         match action {
             Action::Update => {
-                given.party_notes.iter().for_each(|it| game.world.notes = it.to_string())
+                if let Some(notes) = &given.party_notes {
+                    game.world.notes = notes.to_string();
+                }
             }
             Action::AdvancementConfigure => drop(needed(given.mode, action, "payload.mode")?),
             Action::ClockSet => {
@@ -301,10 +309,9 @@ impl CampaignChange {
     fn handle_goods(&self, game: &mut Game) -> Played<Option<Used>> {
         let (given, action) = (&self.payload, self.action);
         let item = || needed(given.item_id.as_deref(), action, "payload.item_id");
-        given
-            .acquisition_id
-            .iter()
-            .try_for_each(|it| game.world.note_dealing(action.into(), it))?;
+        if let Some(name) = &given.acquisition_id {
+            game.world.note_dealing(action.into(), name)?;
+        }
         let goods = match given.character_id {
             Some(id) => &mut game.sheet_mut(id)?.inventory,
             None => &mut game.world.inventory,

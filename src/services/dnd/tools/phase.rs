@@ -15,7 +15,7 @@ use crate::{
         character::Notes,
         chronicle::check_nobody_is_talking,
         commit::{self, Revision},
-        shapes::{Facade, actions},
+        shapes::{Facade, actions, needed},
     },
 };
 
@@ -66,10 +66,7 @@ impl Tool for GamePhase {
     fn normalise(&mut self) -> Result<(), Refusal> {
         match (self.action, self.tool_profile) {
             (Action::Get, _) => self.tool_profile = None,
-            (Action::Set, Some(_)) => {}
-            (Action::Set, None) => {
-                return Err(Refusal::invalid("tool_profile", "`set` needs `tool_profile`."));
-            }
+            (Action::Set, wanted) => _ = needed(wanted, self.action, "tool_profile")?,
         }
         Ok(())
     }
@@ -87,11 +84,12 @@ impl Tool for GamePhase {
     }
 
     fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
-        let wanted = self
-            .tool_profile
-            .map(|it| if it == Settable::Play { Phase::Play } else { Phase::Lobby });
-        let next =
-            wanted.filter(|phase| context.scope.seat().is_ok_and(|it| it.campaign.phase != *phase));
+        let now = context.scope.seat()?.campaign.phase;
+        let wanted = self.tool_profile.map(|wanted| match wanted {
+            Settable::Lobby => Phase::Lobby,
+            Settable::Play => Phase::Play,
+        });
+        let next = wanted.filter(|wanted| *wanted != now);
         let mut revisions = Vec::new();
         if let Some(phase) = next {
             check_nobody_is_talking(context)?;

@@ -1,33 +1,26 @@
-//! Importing a book: the steps that modules and rulebooks share.
+//! Importing a book: the arguments that modules and rulebooks share.
 
 mod answers;
 mod inspection;
 mod module;
+mod request;
 mod rulebook;
 
-use answers::{Answer, Chunk, Job};
 pub use module::ModuleDraft;
 pub use rulebook::RulebookDraft;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use uuid::Uuid;
 
-use super::{
-    book::{Book, Details, Imprint, MOST_PARTS, Shelf},
-    outline::Passage,
-};
+use super::book::MOST_PARTS;
 use crate::{
-    gate::builtin::{Access, Context},
+    gate::builtin::Access,
     json::{Int, Text},
     refusal::Refusal,
     services::dnd::{
-        Dnd,
-        arguments::{REVISION, Revision},
         paging::{Cursor, Limit, Offset, Query, Window},
-        retries::check_revision,
-        shapes::{Facade, actions, needed},
+        shapes::{actions, needed, stray_field},
     },
-    store::Db,
 };
 
 actions!(Action: Start Get Evidence Edit Finalize);
@@ -89,12 +82,9 @@ fn naming_the_field<'de, D: Deserializer<'de>>(fields: D) -> Result<Shared, D::E
 fn check_fields(payload: &impl Serialize, takes: &str) -> Result<(), Refusal> {
     const HARMLESS: &str = "job_id operation note view kind scene_id query limit offset cursor";
     let is_taken = |name: &str| takes.split(' ').chain(HARMLESS.split(' ')).any(|it| it == name);
-    let payload = serde_json::to_value(payload)?;
-    let mut fields = payload.as_object().into_iter().flatten();
-    fields.find(|(name, value)| !value.is_null() && !is_taken(name)).map_or(Ok(()), |(name, _)| {
-        let name = format!("payload.{name}");
-        Err(Refusal::invalid(&name, format!("`{name}` is for another step. Leave it out here.")))
-    })
+    let Some(name) = stray_field(payload, is_taken)? else { return Ok(()) };
+    let name = format!("payload.{name}");
+    Err(Refusal::invalid(&name, format!("`{name}` is for another step. Leave it out here.")))
 }
 
 impl Shared {
@@ -127,127 +117,4 @@ impl Shared {
             cursor: self.cursor.as_deref(),
         }
     }
-}
-
-/// One call of either tool, by a DM.
-struct Request<'a> {
-    shelf: Shelf,
-    campaign: Uuid,
-    action: Action,
-    payload: &'a Shared,
-}
-
-impl<'a> Request<'a> {
-    fn new(
-        context: &Context<Dnd>,
-        shelf: Shelf,
-        action: Action,
-        payload: &'a Shared,
-    ) -> Result<Self, Refusal> {
-        Ok(Self { shelf, campaign: context.scope.dm()?.campaign.id, action, payload })
-    }
-
-    fn start(&self, context: &mut Context<Dnd>, imprint: Option<Imprint>) -> Result<Book, Refusal> {
-        let (Shared { title, source_key, .. }, (name, content)) =
-            (self.payload, self.payload.source()?);
-        let stem = name.rsplit_once('.').filter(|(_, it)| it.eq_ignore_ascii_case("md"));
-        let details = Details {
-            name: name.into(),
-            title: title.as_deref().or(stem.map(|(stem, _)| stem)).unwrap_or(name).trim().into(),
-            source_key: source_key.as_deref().unwrap_or(name).trim().into(),
-            imprint,
-            ..Details::default()
-        };
-        let mut book = self.shelf.add(context.db, self.campaign, details, context.now)?;
-        book.write_part(context.db, 1, content)?;
-        book.commit(context.db, context.now)?;
-        Ok(book)
-    }
-
-    /// The book that the call is about. A write must name its job's revision.
-    fn book(&self, db: &mut Db, expected: Option<Revision>) -> Result<Book, Refusal> {
-        let id = needed(self.payload.job_id, self.action, "payload.job_id")?;
-        let book = self.shelf.find(db, self.campaign, id)?;
-        if self.action.access() == Access::Write {
-            check_revision(REVISION, expected, "import job", book.revision)?;
-        }
-        Ok(book)
-    }
-
-    fn lists_the_jobs(&self) -> bool {
-        self.action == Action::Get && self.payload.job_id.is_none()
-    }
-
-    fn jobs<T>(&self, context: &mut Context<Dnd>) -> Result<Facade<Answer<T>>, Refusal> {
-        let jobs = self.shelf.all(context.db, self.campaign)?;
-        let answer = |jobs| Answer::Jobs { order: "newest_first", jobs };
-        self.page(context, jobs.iter().map(Job::new), answer)
-    }
-
-    /// `scene` gives the scene that a passage is in, or nothing to leave the passage out.
-    fn evidence<T>(
-        &self,
-        context: &Context<Dnd>,
-        book: &Book,
-        passages: Vec<Passage>,
-        scene: impl Fn(&Passage) -> Option<Option<Uuid>>,
-    ) -> Result<Facade<Answer<T>>, Refusal> {
-        let chunks = passages.into_iter().enumerate().filter_map(|(ordinal, passage)| {
-            Some(Chunk::new(book, ordinal, scene(&passage)?, passage))
-        });
-        self.page(context, chunks, Answer::Chunks)
-    }
-
-    fn page<I: Serialize, T>(
-        &self,
-        context: &Context<Dnd>,
-        items: impl Iterator<Item = I>,
-        answer: impl FnOnce(Vec<I>) -> Answer<T>,
-    ) -> Result<Facade<Answer<T>>, Refusal> {
-        let (page, paged) = self.payload.window().sift(context, items)?;
-        Ok(Facade::ok(self.action, answer(page)).paged(paged))
-    }
-
-    fn append(&self, db: &mut Db, book: &mut Book) -> Result<(), Refusal> {
-        let content = needed(self.payload.content.as_deref(), "append", "payload.content")?;
-        book.write_part(db, book.details.parts + 1, content)
-    }
-
-    fn replace_part(&self, db: &mut Db, book: &mut Book) -> Result<(), Refusal> {
-        let content = needed(self.payload.content.as_deref(), "replace_part", "payload.content")?;
-        let part = needed(self.payload.part, "replace_part", "payload.part")?.get() as usize;
-        if part > book.details.parts {
-            let message = format!("The draft's last part is {}.", book.details.parts);
-            return Err(Refusal::invalid("payload.part", message));
-        }
-        book.write_part(db, part, content)
-    }
-}
-
-/// Makes a change to a draft, as its next revision.
-fn edit(
-    context: &mut Context<Dnd>,
-    book: &mut Book,
-    change: impl FnOnce(&mut Db, &mut Book) -> Result<(), Refusal>,
-) -> Result<(), Refusal> {
-    if book.is_final {
-        let message = "That draft is final, and cannot change. Start a new one with the same \
-                       `source_key` to replace it.";
-        return Err(Refusal::invalid("payload.job_id", message));
-    }
-    change(context.db, book)?;
-    Ok(book.commit(context.db, context.now)?)
-}
-
-/// Has a draft's text stored for reading, and puts it in use. A retired book only goes back in use.
-fn finalize(
-    context: &mut Context<Dnd>,
-    book: &mut Book,
-    store: impl FnOnce(&mut Db, &mut Book) -> Result<(), Refusal>,
-) -> Result<(), Refusal> {
-    if !book.is_final {
-        store(context.db, book)?;
-        book.is_final = true;
-    }
-    book.activate(context.db, context.now)
 }

@@ -7,9 +7,12 @@ use strum::VariantNames;
 use uuid::Uuid;
 
 use super::{
-    Action, Answer, Request, Shared, check_fields, edit, finalize,
+    Action, Shared,
+    answers::Answer,
+    check_fields,
     inspection::{self, Report, Review, Verdict},
     naming_the_field,
+    request::{Request, edit, finalize},
 };
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
@@ -152,11 +155,10 @@ impl Tool for ModuleDraft {
     fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
         let (action, payload) = (self.action, &self.payload);
         let request = Request::new(context, Shelf::Module, action, &payload.shared)?;
-        let book = &mut match action {
-            _ if request.lists_the_jobs() => return request.jobs(context),
-            Action::Start => request.start(context, None)?,
-            _ => request.book(context.db, self.expected_revision)?,
-        };
+        if request.lists_the_jobs() {
+            return request.jobs(context);
+        }
+        let book = &mut request.book(context, self.expected_revision, None)?;
         if action == Action::Start {
             Review::inherit(context.db, book)?;
         }
@@ -168,10 +170,8 @@ impl Tool for ModuleDraft {
             Action::Start | Action::Get => {}
             Action::Evidence => return payload.evidence(context, &request, book),
             Action::Edit => match needed(payload.operation, action, "payload.operation")? {
-                Operation::Append => edit(context, book, |db, it| request.append(db, it))?,
-                Operation::ReplacePart => {
-                    edit(context, book, |db, it| request.replace_part(db, it))?;
-                }
+                Operation::Append => request.append(context, book)?,
+                Operation::ReplacePart => request.replace_part(context, book)?,
                 Operation::Visibility => {
                     edit(context, book, |db, it| payload.open(db, it, &mut review))?;
                 }
@@ -179,10 +179,7 @@ impl Tool for ModuleDraft {
                     view = Some(View::Package);
                     edit(context, book, |db, it| payload.keep_package(db, it, &mut review))?;
                 }
-                Operation::Remove => {
-                    book.remove(context.db, context.now)?;
-                    return Ok(Answer::about(action, book, None));
-                }
+                Operation::Remove => return request.remove(context, book),
             },
             Action::Finalize => {
                 view = Some(View::Package);

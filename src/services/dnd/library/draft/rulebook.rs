@@ -5,7 +5,12 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 use uuid::Uuid;
 
-use super::{Action, Answer, Request, Shared, check_fields, edit, finalize, naming_the_field};
+use super::{
+    Action, Shared,
+    answers::Answer,
+    check_fields, naming_the_field,
+    request::{Request, finalize},
+};
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     json::Text,
@@ -16,7 +21,7 @@ use crate::{
         campaign::Settings,
         library::{
             book::{Book, Imprint, Shelf},
-            outline, rule_search,
+            outline, passages,
         },
         rules::words::Edition,
         shapes::{Facade, actions, needed},
@@ -104,11 +109,10 @@ impl Tool for RulebookDraft {
         let (action, payload) = (self.action, &self.payload);
         let request = Request::new(context, Shelf::Rulebook, action, &payload.shared)?;
         let imprint = payload.imprint(&context.scope.seat()?.campaign.settings);
-        let book = &mut match action {
-            _ if request.lists_the_jobs() => return request.jobs(context),
-            Action::Start => request.start(context, Some(imprint))?,
-            _ => request.book(context.db, self.expected_revision)?,
-        };
+        if request.lists_the_jobs() {
+            return request.jobs(context);
+        }
+        let book = &mut request.book(context, self.expected_revision, Some(imprint))?;
         match action {
             Action::Start | Action::Get => {}
             Action::Evidence => {
@@ -116,14 +120,9 @@ impl Tool for RulebookDraft {
                 return request.evidence(context, book, passages, |_| Some(None));
             }
             Action::Edit => match needed(payload.operation, action, "payload.operation")? {
-                Operation::Append => edit(context, book, |db, it| request.append(db, it))?,
-                Operation::ReplacePart => {
-                    edit(context, book, |db, it| request.replace_part(db, it))?;
-                }
-                Operation::Remove => {
-                    book.remove(context.db, context.now)?;
-                    return Ok(Answer::about(action, book, None));
-                }
+                Operation::Append => request.append(context, book)?,
+                Operation::ReplacePart => request.replace_part(context, book)?,
+                Operation::Remove => return request.remove(context, book),
             },
             Action::Finalize => finalize(context, book, |db, book| store_passages(db, book))?,
         }
@@ -149,5 +148,5 @@ fn store_passages(db: &mut Db, book: &Book) -> Result<(), Refusal> {
     if passages.is_empty() {
         return Err(Kind::Invalid.because("The rulebook has no text under its headings. Add some."));
     }
-    Ok(rule_search::index(db, book, &passages)?)
+    Ok(passages::store(db, book, &passages)?)
 }
