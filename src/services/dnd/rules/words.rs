@@ -112,7 +112,8 @@ impl Size {
 
 pub fn find<W: VariantArray + Copy + Into<&'static str>>(text: &str) -> Result<W, String> {
     let fold = |byte: u8| if b" -".contains(&byte) { b'_' } else { byte.to_ascii_lowercase() };
-    let is_meant = |word: &W| (*word).into().bytes().eq(text.trim().bytes().map(fold));
+    let folded = text.trim().bytes().map(fold);
+    let is_meant = |word: &W| (*word).into().bytes().eq(folded.clone());
     W::VARIANTS.iter().copied().find(is_meant).ok_or_else(|| {
         let known = Vec::from_iter(W::VARIANTS.iter().map(|&word| word.into()));
         format!("expected one of {}, not `{text:.40}`", known.join(", "))
