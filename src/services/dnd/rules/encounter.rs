@@ -10,9 +10,10 @@ use uuid::Uuid;
 use super::{
     choices::Choice,
     dice::D20,
-    game::{CharacterType, Game, Played, Stop, foul},
+    game::{CharacterType, Game},
     grid::{BattleMap, CELL_FT, Cell, Note},
     parts::Id,
+    stop::{Played, Stop, foul},
     words::{Condition, Edition, words},
 };
 use crate::json::{List, Text};
@@ -141,7 +142,17 @@ pub struct LogLine {
 
 impl Combatant {
     pub fn is_unseen(&self) -> bool {
-        self.hidden || self.conditions.contains(&Condition::Invisible)
+        !self.shows_to(|_| false)
+    }
+
+    /// Whether one who looks through the eyes of the watchers knows where it is.
+    pub fn shows_to(&self, is_watcher: impl Fn(Uuid) -> bool) -> bool {
+        self.shows(self.conditions.contains(&Condition::Invisible), is_watcher)
+    }
+
+    fn shows(&self, is_invisible: bool, is_watcher: impl Fn(Uuid) -> bool) -> bool {
+        let mut aware = self.visible_to_actor_ids.iter().copied().chain([self.actor_id]);
+        !(self.hidden || is_invisible) || aware.any(is_watcher)
     }
 
     pub fn is_enemy_of(&self, other: &Self) -> bool {
@@ -231,16 +242,18 @@ pub fn absent(id: Uuid) -> Stop {
 
 impl Game {
     pub fn sees(&self, watcher: Uuid, other: Uuid) -> bool {
-        let combatant = self.encounter.find(other);
-        let is_unseen =
-            combatant.is_some_and(|it| it.hidden) || self.is(other, Condition::Invisible);
-        let is_found = combatant.is_some_and(|it| it.visible_to_actor_ids.contains(&watcher));
-        watcher == other || (!is_unseen || is_found) && !self.is(watcher, Condition::Blinded)
+        // While a rule runs, the combatant's copy of its conditions may be behind its sheet.
+        let is_invisible = self.is(other, Condition::Invisible);
+        let shows = match self.encounter.find(other) {
+            Some(combatant) => combatant.shows(is_invisible, |id| id == watcher),
+            None => !is_invisible,
+        };
+        watcher == other || shows && !self.is(watcher, Condition::Blinded)
     }
 
     pub fn is_dodging(&self, id: Uuid) -> bool {
         self.encounter.find(id).is_some_and(|it| it.turn_flags.dodging)
-            && self.able(id).is_ok_and(|sheet| sheet.speed(sheet.usual_speed()) > 0)
+            && self.able(id).is_ok_and(|sheet| sheet.usual_speed() > 0)
     }
 
     /// Copies into the encounter what it shows of the sheets.
@@ -251,7 +264,7 @@ impl Game {
                 continue;
             };
             combatant.conditions = sheet.all_conditions();
-            combatant.turn_budget.speed = sheet.speed(sheet.usual_speed());
+            combatant.turn_budget.speed = sheet.usual_speed();
             combatant.turn_budget.movement = combatant.feet_left(combatant.turn_budget.speed);
         }
     }

@@ -4,13 +4,12 @@ use std::{fmt, str::FromStr};
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
-use uuid::Uuid;
 
 use crate::{
     keyring::KeyRing,
     refusal::{Kind, Refusal},
     services::worlds::{
-        members::{self, Role},
+        membership::{self, Role},
         view::{Position, View},
     },
     store::{Db, Json, StoreError},
@@ -64,7 +63,7 @@ impl Epoch {
             &[&view.world, &Json(badges)],
         )?;
         let roster = match view.role {
-            Role::Guest => Vec::from_iter(members::list(db, view.world)?.iter().map(|it| it.id)),
+            Role::Guest => Vec::from_iter(membership::list(db, view.world)?.iter().map(|it| it.id)),
             _ => Vec::new(),
         };
         let sql = "SELECT moves, moved_to FROM members WHERE world = ?1 AND id = ?2";
@@ -137,29 +136,6 @@ impl Cursor {
 
     pub(super) fn moved_to(self, at: Position) -> Self {
         Self { at, ..self }
-    }
-}
-
-impl Position {
-    /// After everything with that sequence number.
-    pub fn after(seq: i64) -> Self {
-        Self { seq, id: Uuid::max() }
-    }
-}
-
-impl FromStr for Position {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Self, ()> {
-        let (seq, id) = text.split_once(':').map_or((text, None), |(seq, id)| (seq, Some(id)));
-        let at = Self::after(seq.parse().ok().filter(|seq| *seq >= 0).ok_or(())?);
-        Ok(Self { id: id.map_or(Ok(at.id), str::parse).map_err(drop)?, ..at })
-    }
-}
-
-impl fmt::Display for Position {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.seq, self.id)
     }
 }
 
