@@ -15,7 +15,7 @@
 //! | [`store`] | Connections, transactions and migrations |
 //! | [`telemetry`] | Logs, metrics and traces |
 //! | [`mcp`] | The wire |
-//! | [`json`], [`keyring`], [`outbound`], [`tls`], [`refusal`], [`files`], [`clock`] | What all of them use |
+//! | [`refusal`], [`json`], [`keyring`], [`outbound`], [`tls`], [`files`], [`clock`] | What all of them use |
 
 // A whole stack is one future, which is deeper than the default.
 #![recursion_limit = "256"]

@@ -2,10 +2,10 @@
 
 use std::{borrow::Cow, fmt::Display, sync::Arc};
 
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
-use crate::json::Fields;
+use crate::json::{self, Fields};
 
 /// A message may quote the caller's input, so its length needs a limit of its own.
 const MESSAGE_CHARS: usize = 600;
@@ -215,7 +215,28 @@ impl Refusal {
     }
 }
 
-/// Callers' JSON is read through [`crate::json::read`], so a bare error here is about our own.
+/// Reads a caller's value, naming the field at fault on failure.
+///
+/// A message that ends in a full stop is a whole sentence, and goes to the caller as it is.
+pub fn read_json<'de, T, D>(source: D) -> Result<T, Refusal>
+where
+    T: Deserialize<'de>,
+    D: Deserializer<'de, Error = serde_json::Error>,
+{
+    serde_path_to_error::deserialize(source).map_err(|error| {
+        let (path, cause) = (error.path().to_string(), json::cause(error.inner()));
+        let missing = cause.strip_prefix("missing field `").and_then(|it| it.strip_suffix('`'));
+        let missing = missing.map(|name| format!("{path}.{name}"));
+        let refusal = match path.as_str() {
+            "." => Kind::Invalid.because(format!("Invalid arguments: {cause}.")),
+            _ if cause.ends_with('.') => Refusal::invalid(&path, cause),
+            _ => Refusal::invalid(&path, format!("Invalid `{path}`: {cause}.")),
+        };
+        missing.iter().fold(refusal, |it, param| it.about(param.trim_start_matches('.')))
+    })
+}
+
+/// Callers' JSON is read through [`read_json`], so a bare error here is about our own.
 impl From<serde_json::Error> for Refusal {
     fn from(error: serde_json::Error) -> Self {
         Self::internal(error)

@@ -4,9 +4,6 @@ use std::{fs, path::Path};
 
 use walkdir::WalkDir;
 
-/// A refusal carries JSON facts, and reading JSON ends in a refusal.
-const BOTH_WAYS: [&str; 2] = ["refusal", "json"];
-
 /// A file's module and a path that it names, both from the crate's root.
 #[derive(Debug)]
 struct Import {
@@ -97,7 +94,7 @@ fn a_module_imports_only_those_that_follow_it_in_the_table() {
     assert_eq!(table.len(), declared(lib).len(), "the table has only {table:?}");
 
     let mut upward = among(&[], &table);
-    upward.retain(|&(by, of, _)| of < by && [table[by], table[of]] != BOTH_WAYS);
+    upward.retain(|&(by, of, _)| of < by);
     assert!(upward.is_empty(), "{upward:?}");
 }
 

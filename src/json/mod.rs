@@ -8,34 +8,10 @@ mod strict;
 pub use bounded::{Int, List, Text};
 pub use fields::Fields;
 pub use members::{Members, Object};
-use serde::{Deserialize, Deserializer};
 pub use serde_json::value::{RawValue, to_raw_value};
 pub use strict::{Bounds, Flaw, check};
 
-use crate::refusal::{Kind, Refusal};
-
 pub type Raw = Box<RawValue>;
-
-/// Reads a caller's value, naming the field at fault on failure.
-///
-/// A message that ends in a full stop is a whole sentence, and goes to the caller as it is.
-pub fn read<'de, T, D>(source: D) -> Result<T, Refusal>
-where
-    T: Deserialize<'de>,
-    D: Deserializer<'de, Error = serde_json::Error>,
-{
-    serde_path_to_error::deserialize(source).map_err(|error| {
-        let (path, cause) = (error.path().to_string(), cause(error.inner()));
-        let missing = cause.strip_prefix("missing field `").and_then(|it| it.strip_suffix('`'));
-        let missing = missing.map(|name| format!("{path}.{name}"));
-        let refusal = match path.as_str() {
-            "." => Kind::Invalid.because(format!("Invalid arguments: {cause}.")),
-            _ if cause.ends_with('.') => Refusal::invalid(&path, cause),
-            _ => Refusal::invalid(&path, format!("Invalid `{path}`: {cause}.")),
-        };
-        missing.iter().fold(refusal, |it, param| it.about(param.trim_start_matches('.')))
-    })
-}
 
 /// The text of a body, without any byte order mark.
 pub fn text(bytes: &[u8]) -> Option<&str> {

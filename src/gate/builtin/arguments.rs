@@ -9,7 +9,7 @@ use super::{Domain, Spec, ToolCall};
 use crate::{
     gate::dialect::Dialect,
     json::{self, Bounds, Members, Raw, RawValue, to_raw_value},
-    refusal::{Kind, Refusal},
+    refusal::{Kind, Refusal, read_json},
 };
 
 /// What an argument's schema declares it to be.
@@ -66,7 +66,7 @@ pub fn read<D: Domain>(
 }
 
 pub fn typed<T: DeserializeOwned>(members: &Members) -> Result<T, Refusal> {
-    json::read(MapDeserializer::new(members.0.iter().map(|(name, value)| (&**name, *value))))
+    read_json(MapDeserializer::new(members.0.iter().map(|(name, value)| (&**name, *value))))
 }
 
 fn decode<'a, D: Domain>(

@@ -175,7 +175,7 @@ pub fn roll(
     let mut roll = None;
     if !dice.throws.is_empty() {
         let draws = receipt.as_ref().map(|receipt| receipt.draws.clone());
-        let resolution = Resolution::new(context, dice.throws, verdict, draws)?;
+        let resolution = Resolution::new(context, operation(context), dice.throws, verdict, draws)?;
         resolution.store(context)?;
         // Another's dice, such as those of the next turn, are not the caller's to know of.
         roll = resolution.is_shown_to(&context.scope).then(|| RollKeys {

@@ -7,7 +7,6 @@ use uuid::Uuid;
 use super::{
     Dnd, SYSTEM,
     campaign::Draws,
-    commit,
     resolve::Scope,
     rules::{
         attack::Attack,
@@ -133,6 +132,7 @@ impl Verdict {
 impl Resolution {
     pub fn new(
         context: &Context<Dnd>,
+        operation: String,
         mut throws: Vec<Throw>,
         verdict: Verdict,
         draws: Option<Draws>,
@@ -150,7 +150,7 @@ impl Resolution {
         let draws = draws.or_else(|| Some(Draws::none(&seat.campaign, context.call().spec.name)));
         Ok(Self {
             id: format!("{PREFIX}{id:032x}"),
-            operation: commit::operation(context),
+            operation,
             branch,
             revision,
             player: (!seat.sees_all).then(|| context.scope.principal.to_string()),

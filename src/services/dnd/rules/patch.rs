@@ -15,7 +15,10 @@ use super::{
     parts::{Label, Prose},
     stop::{Played, foul, require},
 };
-use crate::json::{self, Int, List, Text};
+use crate::{
+    json::{Int, List, Text},
+    refusal::read_json,
+};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -65,7 +68,7 @@ impl Patch {
     fn fields(&self) -> Played<Fields> {
         let shape = "an object, such as {\"add\": [{\"x\": 1, \"y\": 2}]}";
         require!(self.value.is_object(), "The `value` of a `{}` patch is {shape}.", self.key);
-        json::read(&self.value).map_err(|why| foul(format!("In the `{}` patch: {why}", self.key)))
+        read_json(&self.value).map_err(|why| foul(format!("In the `{}` patch: {why}", self.key)))
     }
 
     fn need<T>(&self, value: Option<T>, name: &str) -> Played<T> {

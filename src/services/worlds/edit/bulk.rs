@@ -11,7 +11,7 @@ use crate::{
     clock::Time,
     gate::dialect::RestError,
     json::{self, Fields, Raw},
-    refusal::{Kind, Refusal},
+    refusal::{Kind, Refusal, read_json},
     services::worlds::{
         patch::{Patch, Sent},
         proposals::ProposalRow,
@@ -54,7 +54,7 @@ struct Written<E = Sent> {
 
 impl From<Raw> for Item {
     fn from(item: Raw) -> Self {
-        let write = json::read(&*item).and_then(|json::Object(Written { r#type, element })| {
+        let write = read_json(&*item).and_then(|json::Object(Written { r#type, element })| {
             Ok((r#type, Patch::creating(r#type, element)?))
         });
         let id = match &write {
