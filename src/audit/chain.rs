@@ -3,8 +3,6 @@
 //! Links are keyed, so someone who holds only the database cannot rewrite a record and all that
 //! follow it. Checkpoints are signed, so they cannot cut either end.
 
-use std::slice;
-
 use super::Record;
 use crate::{
     clock::Time,
@@ -112,8 +110,9 @@ pub fn sign_again(
     tenant: &Tenant,
     before: &PublicKey,
 ) -> Result<(), StoreError> {
+    let verifies = |statement: &[u8], signature: &str| before.verifies(statement, signature);
     for edge in [Edge::Floor, Edge::Head] {
-        if let Some(place) = signed_by(db, slice::from_ref(before), tenant, edge)? {
+        if let Some(place) = signed_if(db, tenant, edge, verifies)? {
             sign(db, ring, tenant, edge, place)?;
         }
     }
@@ -175,18 +174,18 @@ pub(super) fn signed(
     tenant: &Tenant,
     edge: Edge,
 ) -> Result<Option<Place>, StoreError> {
-    signed_by(db, &ring.public_keys().keys, tenant, edge)
+    signed_if(db, tenant, edge, |statement, signature| ring.signed(statement, signature))
 }
 
-fn signed_by(
+fn signed_if(
     db: &mut Db,
-    keys: &[PublicKey],
     tenant: &Tenant,
     edge: Edge,
+    verifies: impl Fn(&[u8], &str) -> bool,
 ) -> Result<Option<Place>, StoreError> {
     let sql = "SELECT seq, link, signature FROM audit_checkpoints WHERE tenant = ?1 AND edge = ?2";
     let genuine = |(place, signature): &(Place, String)| {
-        keys.iter().any(|key| key.verifies(place.statement(tenant, edge).as_bytes(), signature))
+        verifies(place.statement(tenant, edge).as_bytes(), signature)
     };
     Ok(db.row(sql, &[tenant, &edge.as_ref()])?.filter(genuine).map(|(place, _)| place))
 }

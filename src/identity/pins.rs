@@ -1,7 +1,8 @@
 //! Account PINs and seat secrets, stored as keyed digests and guarded by a [`Lockout`].
 
-use std::{borrow::Cow, fmt, str::FromStr, sync::Arc};
+use std::{borrow::Cow, convert::Infallible, fmt, str::FromStr, sync::Arc};
 
+use quick_cache::sync::Cache;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, de};
 use subtle::ConstantTimeEq;
@@ -131,7 +132,7 @@ pub(super) struct Pins {
     store: Store,
     ring: Arc<KeyRing>,
     /// By holder, and by whether the key is read-only.
-    turns: moka::sync::Cache<(Uuid, bool), Arc<Mutex<Option<Passed>>>>,
+    turns: Cache<(Uuid, bool), Arc<Mutex<Option<Passed>>>>,
 }
 
 /// The last judgement, if it let the caller in.
@@ -143,13 +144,14 @@ struct Passed {
 
 impl Pins {
     pub fn new(store: &Store, ring: &Arc<KeyRing>) -> Self {
-        Self { store: store.clone(), ring: ring.clone(), turns: moka::sync::Cache::new(200_000) }
+        Self { store: store.clone(), ring: ring.clone(), turns: Cache::new(200_000) }
     }
 
     pub async fn check(&self, key: &Key, pin: &str) -> Result<(), Refusal> {
         let holder = key.grant.holder.unwrap_or_default();
         let (guess, read_only) = (digest(&self.ring, holder, pin), key.grant.scope == Scope::Read);
-        let turn = self.turns.get_with((holder, read_only), Arc::default);
+        let first = || Ok::<_, Infallible>(Arc::default());
+        let Ok(turn) = self.turns.get_or_insert_with(&(holder, read_only), first);
         let mut last = turn.lock().await;
         let epoch = self.store.epoch().await?;
         let repeats =

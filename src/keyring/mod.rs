@@ -134,6 +134,13 @@ impl KeyRing {
         self.held.load().all.iter().rev().find_map(|it| it.unseal(owner, sealed))
     }
 
+    /// Whether a generation that is honoured made this signature. Ed25519 always signs a message
+    /// alike, and signing is several times quicker than verifying.
+    pub fn signed(&self, message: &[u8], signature: &str) -> bool {
+        let is_by = |it: &Arc<Generation>| it.sign(message).as_bytes().ct_eq(signature.as_bytes());
+        self.held.load().honoured().any(|it| is_by(it).into())
+    }
+
     /// A key is published before it signs, so that whoever caches the set can have it by then.
     pub fn public_keys(&self) -> PublicKeys {
         PublicKeys { keys: self.held.load().honoured().map(|it| it.public.clone()).collect() }

@@ -10,11 +10,15 @@ use std::{
 };
 
 use parking_lot::RwLock;
+use quick_cache::sync::Cache;
 
 use super::{Db, Lane, Store, StoreError, Work};
 use crate::clock::Time;
 
 pub(super) const LEASE: Duration = Duration::from_millis(50);
+/// An entry is read again after so long, which is how a key's use comes to be noted.
+const LIFE: Duration = Duration::from_mins(5);
+const MOST_ENTRIES: usize = 200_000;
 
 /// A reading of the counter. Whatever was read under one epoch holds until the next.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,7 +53,10 @@ impl Db {
 
 impl Store {
     pub async fn epoch(&self) -> Result<Epoch, StoreError> {
-        let asked_at = Instant::now();
+        self.epoch_at(Instant::now()).await
+    }
+
+    async fn epoch_at(&self, asked_at: Instant) -> Result<Epoch, StoreError> {
         match self.0.lease.at(asked_at) {
             Some(epoch) => Ok(epoch),
             None => Box::pin(Lane::Own.run(self.renew_lease(asked_at))).await,
@@ -72,7 +79,14 @@ impl Store {
 
 pub struct Cached<K, V> {
     store: Store,
-    entries: moka::sync::Cache<K, (Epoch, V)>,
+    entries: Cache<K, Entry<V>>,
+}
+
+#[derive(Clone)]
+struct Entry<V> {
+    value: V,
+    epoch: Epoch,
+    ends: Instant,
 }
 
 impl<K, V> Cached<K, V>
@@ -81,11 +95,7 @@ where
     V: Clone + Send + Sync + 'static,
 {
     pub fn new(store: &Store) -> Self {
-        let entries = moka::sync::Cache::builder().max_capacity(200_000);
-        Self {
-            store: store.clone(),
-            entries: entries.time_to_live(Duration::from_secs(300)).build(),
-        }
+        Self { store: store.clone(), entries: Cache::new(MOST_ENTRIES) }
     }
 
     /// The value as it is now, loaded by the transaction that `load` makes if need be. Absence is
@@ -99,13 +109,14 @@ where
         E: From<StoreError> + Send + 'static,
         W: Work<Option<V>, E>,
     {
-        let (key, epoch) = (key.borrow(), self.store.epoch().await?);
-        if let Some((_, value)) = self.entries.get(key).filter(|(read_in, _)| *read_in == epoch) {
-            return Ok(Some(value));
+        let (key, now) = (key.borrow(), Instant::now());
+        let epoch = self.store.epoch_at(now).await?;
+        if let Some(entry) = self.entries.get(key).filter(|it| it.epoch == epoch && now < it.ends) {
+            return Ok(Some(entry.value));
         }
         let value = self.store.read(load()).await?;
-        if let Some(value) = &value {
-            self.entries.insert(key.clone(), (epoch, value.clone()));
+        if let Some(value) = value.clone() {
+            self.entries.insert(key.clone(), Entry { value, epoch, ends: now + LIFE });
         }
         Ok(value)
     }

@@ -11,6 +11,7 @@ use std::{
 use anyhow::Context;
 use jsonwebtoken::{Validation, errors::ErrorKind};
 use key_set::{KeySet, Keys};
+use quick_cache::sync::Cache;
 use serde_json::{Map, Value};
 pub use settings::Settings;
 use sha2::{Digest as _, Sha256};
@@ -28,7 +29,7 @@ use crate::{
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(30);
 const MOST_BYTES: usize = 16 * 1024;
 /// Tokens whose signature need not be checked again, for each issuer.
-const REMEMBERED: u64 = 50_000;
+const REMEMBERED: usize = 50_000;
 
 #[derive(Default)]
 pub struct Issuers(HashMap<Tenant, Vec<Arc<Issuer>>>);
@@ -37,7 +38,7 @@ pub struct Issuer {
     pub settings: Settings,
     id: Uuid,
     keys: KeySet,
-    verified: moka::sync::Cache<Digest, (Arc<Keys>, Arc<Token>)>,
+    verified: Cache<Digest, (Arc<Keys>, Arc<Token>)>,
 }
 
 /// What a verified token comes down to.
@@ -127,7 +128,7 @@ impl Issuer {
             settings: settings.clone(),
             id: Uuid::from_bytes(id.first_chunk().copied().unwrap_or_default()),
             keys: KeySet::new(settings)?,
-            verified: moka::sync::Cache::new(REMEMBERED),
+            verified: Cache::new(REMEMBERED),
         }))
     }
 

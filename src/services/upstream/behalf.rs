@@ -1,10 +1,14 @@
 //! What an upstream is given in place of the caller's credential.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::Context;
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 use http::{HeaderMap, HeaderName, HeaderValue, header::AUTHORIZATION};
+use quick_cache::sync::Cache;
 use serde_json::{Value, json};
 
 use super::settings::{Credential, Settings};
@@ -24,6 +28,7 @@ const ISSUER: &str = "loregate";
 const TOKEN_SECONDS: i64 = 120;
 /// A token is used again for this long, so that it always has most of its life left.
 const TOKEN_REUSE: Duration = Duration::from_secs(30);
+const MOST_TOKENS: usize = 10_000;
 
 pub enum Behalf {
     Nothing,
@@ -37,7 +42,7 @@ pub struct Minter {
     issuer: String,
     audience: String,
     tenant: Tenant,
-    minted: moka::sync::Cache<Standing, Option<HeaderValue>>,
+    minted: Cache<Standing, (Instant, HeaderValue)>,
 }
 
 impl Behalf {
@@ -55,14 +60,12 @@ impl Behalf {
                 Self::Secret(name, value)
             }
             Some(Credential::Jwt { audience, issuer, header }) => {
-                let minted =
-                    moka::sync::Cache::builder().max_capacity(10_000).time_to_live(TOKEN_REUSE);
                 let minter = Minter {
                     ring: ring.clone(),
                     issuer: issuer.clone().unwrap_or(ISSUER.into()),
                     audience: audience.clone().unwrap_or(settings.name.to_string()),
                     tenant: settings.tenant.clone(),
-                    minted: minted.build(),
+                    minted: Cache::new(MOST_TOKENS),
                 };
                 Self::Token(name(header)?, Box::new(minter))
             }
@@ -121,7 +124,13 @@ impl Behalf {
 
 impl Minter {
     fn token(&self, header: &HeaderName, standing: &Standing) -> Option<HeaderValue> {
-        self.minted.get_with_by_ref(standing, || header_value(header, &self.sign(standing)))
+        let recent = self.minted.get(standing).filter(|(at, _)| at.elapsed() < TOKEN_REUSE);
+        if let Some((_, token)) = recent {
+            return Some(token);
+        }
+        let token = header_value(header, &self.sign(standing))?;
+        self.minted.insert(standing.clone(), (Instant::now(), token.clone()));
+        Some(token)
     }
 
     fn sign(&self, Standing { requester, host, character, roles, .. }: &Standing) -> String {
