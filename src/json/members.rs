@@ -8,9 +8,14 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-/// An object's members in their order, with the values still raw.
-#[derive(Default)]
-pub struct Members<'a>(pub Vec<(Cow<'a, str>, &'a RawValue)>);
+/// An object's members in their order. The values stay raw, unless `V` says otherwise.
+pub struct Members<'a, V = &'a RawValue>(pub Vec<(Cow<'a, str>, V)>);
+
+impl Default for Members<'_> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
 
 impl<'a> Members<'a> {
     /// `None` when `json` is not an object.
@@ -41,12 +46,12 @@ impl Serialize for Members<'_> {
     }
 }
 
-impl<'de: 'a, 'a> Deserialize<'de> for Members<'a> {
+impl<'de: 'a, 'a, V: Deserialize<'de>> Deserialize<'de> for Members<'a, V> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Collect;
+        struct Collect<V>(PhantomData<V>);
 
-        impl<'de> Visitor<'de> for Collect {
-            type Value = Members<'de>;
+        impl<'de, V: Deserialize<'de>> Visitor<'de> for Collect<V> {
+            type Value = Members<'de, V>;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 f.write_str("an object")
@@ -61,7 +66,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Members<'a> {
             }
         }
 
-        deserializer.deserialize_map(Collect)
+        deserializer.deserialize_map(Collect(PhantomData))
     }
 }
 

@@ -3,11 +3,15 @@
 mod bounded;
 mod fields;
 mod members;
+mod nested;
 mod strict;
+
+use std::borrow::Cow;
 
 pub use bounded::{Int, List, Text};
 pub use fields::Fields;
 pub use members::{Members, Object};
+pub use nested::levels;
 pub use serde_json::value::{RawValue, to_raw_value};
 pub use strict::{Bounds, Flaw, check};
 
@@ -44,6 +48,14 @@ pub fn compact(json: &str) -> String {
 pub fn with_member(object: &str, key: &str, value: &str) -> String {
     let open = object.trim_suffix('}');
     [open, if open == "{" { "\"" } else { ",\"" }, key, "\":", value, "}"].concat()
+}
+
+/// A string's text, which is copied only if it holds an escape.
+pub fn string(value: &RawValue) -> Option<Cow<'_, str>> {
+    match value.get().strip_prefix('"')?.strip_suffix('"')? {
+        plain if !plain.contains('\\') => Some(plain.into()),
+        _ => serde_json::from_str::<String>(value.get()).ok().map(Cow::Owned),
+    }
 }
 
 pub fn is_object(value: &RawValue) -> bool {

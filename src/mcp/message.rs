@@ -1,5 +1,7 @@
 //! Bytes to requests: JSON-RPC framing, and telling the eras apart.
 
+use std::borrow::Cow;
+
 use serde_json::json;
 
 use super::{Code, Method, Mirrors, RpcError, Trace, Version, meta};
@@ -9,6 +11,8 @@ use crate::json::{self, Bounds, Fields, Flaw, Members, Raw, RawValue};
 pub const TASKS: &str = "io.modelcontextprotocol/tasks";
 const LOG_LEVELS: [&str; 8] =
     ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+/// The keys of `_meta` that have a field of their own in a [`Request`], beside those of its trace.
+const TAKEN: [&str; 3] = [meta::VERSION, meta::CAPABILITIES, meta::ENVELOPE];
 
 pub enum Body {
     One(Result<Message, Rejected>),
@@ -145,13 +149,17 @@ pub fn parse(bytes: &[u8], headers: Option<Mirrors>, batch_length: usize) -> Bod
 }
 
 fn message(text: &str, headers: Option<Mirrors>, batched: bool) -> Result<Message, Rejected> {
-    let not_an_object = |_| Rejected { id: None, error: invalid("A message must be an object.") };
-    let frame: Members = serde_json::from_str(text).map_err(not_an_object)?;
-    read_frame(&frame, headers, batched).map_err(|error| Rejected { id: id_of(&frame), error })
+    let [Some(frame), params, meta] = json::levels(text, &["params", "_meta"]) else {
+        return Err(Rejected { id: None, error: invalid("A message must be an object.") });
+    };
+    let read = read_frame(&frame, params, meta, headers, batched);
+    read.map_err(|error| Rejected { id: id_of(&frame), error })
 }
 
 fn read_frame(
     frame: &Members,
+    params: Option<Members>,
+    meta: Option<Members>,
     headers: Option<Mirrors>,
     batched: bool,
 ) -> Result<Message, RpcError> {
@@ -166,13 +174,13 @@ fn read_frame(
         return Ok(unanswered(Method::Respond, version, frame));
     }
     let method = text(frame, "method").ok_or_else(|| invalid("`method` must be a string."))?;
-    let params = object(frame, "params").ok_or_else(|| invalid("`params` must be an object."))?;
+    let params = params.ok_or_else(|| invalid("`params` must be an object."))?;
     if frame.get("id").is_none() {
         let cancels = legacy.filter(|_| method == Method::Cancel.as_str());
         return Ok(cancels.map_or(Message::Ignored, |it| unanswered(Method::Cancel, it, &params)));
     }
     let id = id_of(frame).ok_or_else(|| invalid("`id` must be a string or an integer."))?;
-    let meta = object(&params, "_meta")
+    let meta = meta
         .ok_or_else(|| RpcError::malformed(Code::INVALID_PARAMS, "`_meta` must be an object."))?;
 
     // The body has the last word: a legacy header cannot buy a modern request the weaker checks.
@@ -249,7 +257,6 @@ fn read_request(
     if arguments.is_some_and(|arguments| !json::is_object(arguments)) {
         return Err(bad_params("`arguments` must be an object.".into()));
     }
-    let taken = [meta::VERSION, meta::CAPABILITIES, meta::ENVELOPE];
     Ok(Request {
         id: Some(id),
         version: match method {
@@ -257,7 +264,7 @@ fn read_request(
             _ => version,
         },
         method,
-        name: method.name_key().map(required).transpose()?.unwrap_or_default(),
+        name: method.name_key().map(required).transpose()?.unwrap_or_default().into(),
         arguments: arguments.map(RawValue::to_owned),
         envelope: present(meta, meta::ENVELOPE).map(RawValue::to_owned),
         trace: Trace::from_meta(meta),
@@ -265,11 +272,8 @@ fn read_request(
             .get(meta::CAPABILITIES)
             .filter(|_| version.is_modern())
             .map(RawValue::to_owned),
-        params: Fields::copied(
-            params,
-            &["arguments", "_meta", method.name_key().unwrap_or_default()],
-        ),
-        meta: Fields::copied(meta, &[taken, Trace::KEYS].concat()),
+        params: Fields::copied(params, &["arguments", method.name_key().unwrap_or_default()]),
+        meta: Fields::copied(meta, [TAKEN, Trace::KEYS].as_flattened()),
     })
 }
 
@@ -283,13 +287,8 @@ fn present<'a>(members: &Members<'a>, key: &str) -> Option<&'a RawValue> {
     members.get(key).filter(|value| !json::is_null(value))
 }
 
-fn text(members: &Members, key: &str) -> Option<String> {
-    serde_json::from_str(members.get(key)?.get()).ok()
-}
-
-/// An absent object reads as an empty one.
-fn object<'a>(members: &Members<'a>, key: &str) -> Option<Members<'a>> {
-    present(members, key).map_or(Some(Members::default()), Members::of)
+fn text<'a>(members: &Members<'a>, key: &str) -> Option<Cow<'a, str>> {
+    json::string(members.get(key)?)
 }
 
 fn invalid(message: impl Into<String>) -> RpcError {

@@ -3,7 +3,7 @@
 use http::HeaderMap;
 use serde::Serialize;
 
-use crate::json::Members;
+use crate::json::{self, Members};
 
 /// A longer value is dropped.
 const VALUE_BYTES: usize = 8192;
@@ -31,7 +31,7 @@ impl Trace {
     }
 
     pub(super) fn from_meta(meta: &Members) -> Self {
-        Self::gather(|name| serde_json::from_str(meta.get(name)?.get()).ok())
+        Self::gather(|name| json::string(meta.get(name)?).map(String::from))
     }
 
     fn gather(find: impl Fn(&str) -> Option<String>) -> Self {

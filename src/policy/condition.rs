@@ -1,10 +1,16 @@
 //! A rule's `when`: an expression in CEL over the call and the caller.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+};
 
 use cel::{
     Context, Env, ExecutionError, Program, RuntimeOptions, Value,
-    common::types::{CelBool, CelString},
+    common::{
+        types::{CelBool, CelDouble, CelInt, CelList, CelMap, CelNull, CelString, CelUInt},
+        value::Val,
+    },
 };
 use serde_json::Value as Json;
 
@@ -146,7 +152,7 @@ impl<'a> Facts<'a> {
             return Ok(true);
         }
         let Self { call, judged, standing, .. } = *self;
-        let text = |text: Option<&str>| Value::from(text.unwrap_or_default());
+        let text = |text: Option<&str>| from_text(text.unwrap_or_default());
         let named = |area| text((call.area() == area).then_some(judged));
         let value = match name {
             "args" => match call.arguments() {
@@ -164,31 +170,38 @@ impl<'a> Facts<'a> {
             "owner" => text(standing.owner.as_deref()),
             "host" => text(standing.host.as_deref()),
             "character" => text(standing.character.as_deref()),
-            "roles" => {
-                standing.roles.iter().map(|role| text(Some(role))).collect::<Vec<_>>().into()
-            }
+            "roles" => list(standing.roles.iter().map(|role| from_text(role))),
             _ => text(standing.phase.as_deref()),
         };
-        self.context().add_variable_from_value(name, value);
+        self.context().add_variable_as_val(name, value);
         self.provided.push(name);
         Ok(true)
     }
 }
 
 /// The crate's own conversion makes positive numbers unsigned, and `args.count + 1` then fails.
-fn from_json(json: &Json) -> Value {
+fn from_json(json: &Json) -> Box<dyn Val> {
     match json {
-        Json::Null => Value::Null,
-        Json::Bool(flag) => (*flag).into(),
-        Json::Number(number) => {
-            let whole = number.as_i64().map(Value::Int).or(number.as_u64().map(Value::UInt));
-            whole.or(number.as_f64().map(Value::Float)).unwrap_or(Value::Null)
-        }
-        Json::String(text) => text.as_str().into(),
-        Json::Array(items) => items.iter().map(from_json).collect::<Vec<_>>().into(),
+        Json::Null => Box::new(CelNull),
+        Json::Bool(flag) => Box::new(CelBool::from(*flag)),
+        Json::Number(number) => match (number.as_i64(), number.as_u64()) {
+            (Some(whole), _) => Box::new(CelInt::from(whole)),
+            (_, Some(large)) => Box::new(CelUInt::from(large)),
+            _ => Box::new(CelDouble::from(number.as_f64().unwrap_or(f64::NAN))),
+        },
+        Json::String(text) => from_text(text),
+        Json::Array(items) => list(items.iter().map(from_json)),
         Json::Object(members) => {
-            let members = members.iter().map(|(key, value)| (key.clone(), from_json(value)));
-            members.collect::<std::collections::HashMap<_, _>>().into()
+            let members = members.iter().map(|(key, value)| (key.clone().into(), from_json(value)));
+            Box::new(CelMap::from(HashMap::from_iter(members)))
         }
     }
+}
+
+fn from_text(text: &str) -> Box<dyn Val> {
+    Box::new(CelString::from(text.to_owned()))
+}
+
+fn list(items: impl Iterator<Item = Box<dyn Val>>) -> Box<dyn Val> {
+    Box::new(CelList::from(Vec::from_iter(items)))
 }

@@ -18,6 +18,7 @@ pub struct Policy {
     named: HashMap<String, Vec<usize>>,
     /// The rules that may cover anything else.
     general: Vec<usize>,
+    has_limits: bool,
     /// A policy that must also allow every call, so that this one can only narrow it.
     pub(super) ceiling: Option<Arc<Policy>>,
     pub roles: Vec<Name>,
@@ -67,7 +68,8 @@ impl Policy {
             places.dedup();
         }
         let phases = vocabulary.phases.iter().map(|&phase| phase.into()).collect();
-        Ok(Self { rules, named, general, ceiling, roles, phases })
+        let has_limits = rules.iter().any(|rule| matches!(rule.effect, Effect::Limit(_)));
+        Ok(Self { rules, named, general, has_limits, ceiling, roles, phases })
     }
 
     /// Takes the call by value, so that what was judged is what runs.
@@ -209,8 +211,9 @@ impl<C: Call> Permit<C> {
 
     /// The lowest limit on calls like this one, and the rule that sets it.
     pub fn rate(&self) -> Option<(NonZero<u32>, &Name)> {
-        let Self { call, standing, .. } = self;
-        let rules = self.policy.rules_bearing_on(call, call.name(), standing);
+        let Self { call, standing, policy, .. } = self;
+        let rules =
+            policy.has_limits.then(|| policy.rules_bearing_on(call, call.name(), standing))?;
         let limits = rules.filter_map(|rule| match rule.effect {
             Effect::Limit(rate) => Some((rate, &rule.id)),
             _ => None,

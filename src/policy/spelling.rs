@@ -1,7 +1,7 @@
 //! Another server may read an argument otherwise than a condition does: `"5"` as 5, `Count` as
 //! `count`, or `"[1]"` as a list. Such a value is refused before a condition sees it.
 
-use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
@@ -23,7 +23,7 @@ pub fn check(
     is_read: impl Fn(&str) -> bool,
 ) -> Result<(), String> {
     let members = arguments.iter().filter(|(name, _)| is_read(name));
-    Choices::of(schema, [schema])?.check_members("args", members)
+    Choices::of(schema, [schema])?.check_members(&"args", members)
 }
 
 /// The schemas that one value may follow, with all that they refer to or combine.
@@ -49,7 +49,7 @@ impl<'a> Choices<'a> {
             }
             schemas.push(schema);
             waiting.extend(under(schema, &["anyOf", "oneOf", "allOf"]));
-            if let Some(reference) = schema.get("$ref").and_then(Value::as_str) {
+            for reference in keyed(schema, &["$ref"]).filter_map(Value::as_str) {
                 let decoded = percent_decode_str(reference).decode_utf8_lossy();
                 let target = decoded.strip_prefix('#').and_then(|pointer| root.pointer(pointer));
                 waiting.push(target.ok_or("the tool's schema has a `$ref` that leads outside it")?);
@@ -58,12 +58,14 @@ impl<'a> Choices<'a> {
         let untyped = schemas.iter().filter(|schema| types(schema).next().is_none());
         let is_open =
             untyped.flat_map(|schema| under(schema, &["anyOf", "oneOf"])).any(takes_anything);
-        let types =
-            BTreeSet::from_iter(schemas.iter().filter(|_| !is_open).flat_map(|it| types(it)));
-        Ok(Self { root, schemas, types: types.into_iter().collect() })
+        let mut types =
+            Vec::from_iter(schemas.iter().filter(|_| !is_open).flat_map(|it| types(it)));
+        types.sort_unstable();
+        types.dedup();
+        Ok(Self { root, schemas, types })
     }
 
-    fn check(&self, place: &str, value: &Value) -> Result<(), String> {
+    fn check(&self, place: &dyn Display, value: &Value) -> Result<(), String> {
         let is_declared = |value: &Value| self.types.contains(&kind(value));
         if !value.is_null() && !self.types.is_empty() && !is_declared(value) {
             return Err(format!("`{place}` must be of type {}", self.types.join(" or ")));
@@ -87,7 +89,7 @@ impl<'a> Choices<'a> {
 
     fn check_members<'v>(
         &self,
-        place: &str,
+        place: &dyn Display,
         members: impl Iterator<Item = (&'v String, &'v Value)>,
     ) -> Result<(), String> {
         let properties = Vec::from_iter(self.under(&["properties"]).filter_map(Value::as_object));
@@ -101,7 +103,7 @@ impl<'a> Choices<'a> {
                 }
                 schemas.extend(self.under(&["additionalProperties"]));
             }
-            Self::of(self.root, schemas)?.check(&format!("{place}.{name:.64}"), value)?;
+            Self::of(self.root, schemas)?.check(&format_args!("{place}.{name:.64}"), value)?;
         }
         Ok(())
     }
@@ -113,13 +115,19 @@ impl<'a> Choices<'a> {
 
 /// What a schema holds under these keywords, each of which may be a list.
 fn under<'a>(schema: &'a Value, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
-    keywords.iter().filter_map(|keyword| schema.get(keyword)).flat_map(one_or_many)
+    keyed(schema, keywords).flat_map(one_or_many)
+}
+
+/// A schema has few keywords, and looking at each is quicker than hashing those that are wanted.
+fn keyed<'a>(schema: &'a Value, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
+    let all = schema.as_object().into_iter().flatten();
+    all.filter(|(keyword, _)| keywords.contains(&keyword.as_str())).map(|(_, value)| value)
 }
 
 fn types(schema: &Value) -> impl Iterator<Item = &str> {
     let named = under(schema, &["type"]).filter_map(Value::as_str);
     let named = named.map(|name| if name == "integer" { "number" } else { name });
-    named.chain(under(schema, &["enum"]).chain(schema.get("const")).map(kind))
+    named.chain(under(schema, &["enum"]).chain(keyed(schema, &["const"])).map(kind))
 }
 
 fn takes_anything(schema: &Value) -> bool {

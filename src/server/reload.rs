@@ -15,6 +15,8 @@ use super::{
 use crate::services::upstream::Upstream;
 
 const POLL: Duration = Duration::from_millis(250);
+/// Each policy file lengthens the pause by so much, so that looking stays a small share of the work.
+const PAUSE_FOR_EACH: Duration = Duration::from_micros(500);
 
 /// The files as they were when they were last put into force.
 pub(super) struct Watcher {
@@ -55,8 +57,11 @@ impl Watcher {
     pub async fn run(mut self, gateway: Arc<Gateway>) {
         let mut last_seen = Ok(self.in_force.clone());
         loop {
-            tokio::time::sleep(POLL).await;
-            let seen = Files::of(&gateway).map_err(|fault| format!("{fault:#}"));
+            let files = self.in_force.policies.len() as u32;
+            tokio::time::sleep(POLL.max(PAUSE_FOR_EACH * files)).await;
+            let watched = gateway.clone();
+            let look = move || Files::of(&watched).map_err(|fault| format!("{fault:#}"));
+            let Ok(seen) = tokio::task::spawn_blocking(look).await else { return };
             match &seen {
                 Ok(files) if seen == last_seen && *files != self.in_force => {
                     self.apply(&gateway, files.clone()).await;

@@ -1,8 +1,9 @@
 //! The fields of each envelope version, and the normal form of each kind of value.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::{clock::Time, json::RawValue};
+use crate::{clock::Time, keyring::Digest};
 
 pub const V1: &str = "sagasmith.auth-context/v1";
 pub const V2: &str = "sagasmith.auth-context/v2";
@@ -72,19 +73,20 @@ pub enum Field {
 }
 
 impl Rule {
-    pub fn normalise(self, value: &RawValue) -> Option<Field> {
-        match self {
-            Self::Required(most) => required(string(value)?, most).map(Field::Text),
-            Self::Optional => {
-                let text: Option<String> = serde_json::from_str(value.get()).ok()?;
-                trimmed(text.unwrap_or_default(), 300).map(Field::Text)
+    pub fn normalise(self, value: Value) -> Option<Field> {
+        match (self, value) {
+            (Self::Required(most), Value::String(text)) => required(text, most).map(Field::Text),
+            (Self::Optional, Value::String(text)) => trimmed(text, 300).map(Field::Text),
+            (Self::Optional, Value::Null) => Some(Field::Text(String::new())),
+            (Self::Integer, number) => number.as_u64().map(Field::Integer),
+            (Self::Operations, Value::Array(names)) => operations(names).map(Field::Operations),
+            (Self::Timestamp, Value::String(text)) => {
+                timestamp(&required(text, 64)?).map(Field::Time)
             }
-            Self::Integer => value.get().parse().ok().map(Field::Integer),
-            Self::Operations => operations(value).map(Field::Operations),
-            Self::Timestamp => timestamp(&required(string(value)?, 64)?).map(Field::Time),
-            Self::Exactly(word) => {
-                trimmed(string(value)?, 300).filter(|text| text == word).map(Field::Text)
+            (Self::Exactly(word), Value::String(text)) => {
+                trimmed(text, 300).filter(|text| text == word).map(Field::Text)
             }
+            _ => None,
         }
     }
 
@@ -104,8 +106,9 @@ impl Rule {
     }
 }
 
-pub fn string(value: &RawValue) -> Option<String> {
-    serde_json::from_str(value.get()).ok()
+/// The decoder would take a leading `0x`, and signers do not.
+pub fn signature(value: &Value) -> Option<Digest> {
+    const_hex::decode_to_array(trim(value.as_str().filter(|text| !text.contains('x'))?)).ok()
 }
 
 /// Signers trim as Python does, which takes four control characters more than Rust.
@@ -122,10 +125,9 @@ fn required(text: String, most: usize) -> Option<String> {
     trimmed(text, most).filter(|text| !text.is_empty())
 }
 
-fn operations(value: &RawValue) -> Option<Vec<String>> {
-    let names: Vec<String> = serde_json::from_str(value.get()).ok()?;
+fn operations(names: Vec<Value>) -> Option<Vec<String>> {
     (1..=MOST_OPERATIONS).contains(&names.len()).then_some(())?;
-    let checked = |name| required(name, 100).filter(|name| name != "*");
+    let checked = |name| required(String::deserialize(name).ok()?, 100).filter(|name| name != "*");
     let mut names = names.into_iter().map(checked).collect::<Option<Vec<_>>>()?;
     names.sort_unstable();
     names.is_sorted_by(|a, b| a < b).then_some(names)

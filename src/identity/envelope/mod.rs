@@ -11,6 +11,7 @@ pub use fault::Fault;
 pub use field::Field;
 use field::{Rule, V1, V1_FIELDS, V2, V2_FIELDS};
 use serde::{Serializer, ser::SerializeMap};
+use serde_json::Value;
 pub use sign::{Draft, Purpose, campaign_in, revision_in};
 use subtle::ConstantTimeEq;
 
@@ -34,37 +35,24 @@ pub struct Envelope {
 impl Envelope {
     /// Checks the form. It says nothing yet about who signed it.
     pub fn parse(json: &RawValue) -> Result<Self, Fault> {
-        let members = Members::of(json).ok_or(Fault::NotAnObject)?;
-        let rules: &[(&str, Rule)] = match members.get("schema").and_then(field::string).as_deref()
-        {
+        let mut sent: Members<Value> =
+            serde_json::from_str(json.get()).map_err(|_| Fault::NotAnObject)?;
+        let schema = sent.0.iter().find(|(name, _)| name == "schema");
+        let rules: &[(&str, Rule)] = match schema.and_then(|(_, schema)| schema.as_str()) {
             Some(V2) => &V2_FIELDS,
             Some(V1) => &V1_FIELDS,
             _ => return Err(Fault::Schema),
         };
-        let get =
-            |name: &str| members.get(name).ok_or_else(|| Fault::FieldSet(name.into(), "missing"));
-        let values = rules.iter().map(|(name, _)| get(name)).collect::<Result<Vec<_>, _>>()?;
-        let signature = get("signature")?;
-        if members.0.len() > values.len() + 1 {
-            let known =
-                |key: &str| key == "signature" || rules.iter().any(|(name, _)| *name == key);
-            let extra = members.0.iter().map(|(key, _)| key).find(|key| !known(key));
-            return Err(Fault::FieldSet(
-                extra.map(|key| key.to_string()).unwrap_or_default(),
-                "unknown",
-            ));
+        let names = rules.iter().map(|(name, _)| *name).chain(["signature"]);
+        arrange(&mut sent, names)?;
+        let (mut values, mut fields) = (sent.0.into_iter(), Vec::with_capacity(rules.len()));
+        for (&(name, rule), (_, value)) in rules.iter().zip(&mut values) {
+            let unfit = || Fault::FieldValue(name, rule.describe());
+            fields.push((name, rule.normalise(value).ok_or_else(unfit)?));
         }
-        let normal = |(&(name, rule), value): (&(&'static str, Rule), _)| {
-            rule.normalise(value)
-                .map(|field| (name, field))
-                .ok_or_else(|| Fault::FieldValue(name, rule.describe()))
-        };
-        let fields = rules.iter().zip(values).map(normal).collect::<Result<Vec<_>, _>>()?;
-        let signature = field::string(signature)
-            .and_then(|text| {
-                const_hex::decode_to_array(field::trim(&text)).ok().filter(|_| !text.contains('x'))
-            })
-            .ok_or_else(|| Fault::FieldValue("signature", "64 hex digits".into()))?;
+        let signature = values.next().and_then(|(_, value)| field::signature(&value));
+        let signature =
+            signature.ok_or_else(|| Fault::FieldValue("signature", "64 hex digits".into()))?;
 
         let envelope = Self { canonical: canonical(&fields), fields, signature };
         let life = envelope.expires_at().since(envelope.issued_at());
@@ -217,6 +205,20 @@ impl Envelope {
     fn time(&self, name: &str) -> Option<Time> {
         if let Field::Time(time) = self.field(name)? { Some(*time) } else { None }
     }
+}
+
+/// Puts the members in the order of `names`, which must be all of them.
+fn arrange(
+    Members(sent): &mut Members<Value>,
+    names: impl Iterator<Item = &'static str>,
+) -> Result<(), Fault> {
+    let mut rest = sent.as_mut_slice();
+    for name in names {
+        let place = rest.iter().position(|(key, _)| key == name);
+        rest.swap(0, place.ok_or_else(|| Fault::FieldSet(name.into(), "missing"))?);
+        rest.split_off_first_mut();
+    }
+    rest.first().map_or(Ok(()), |(key, _)| Err(Fault::FieldSet(key.to_string(), "unknown")))
 }
 
 /// serde_json escapes exactly what the signers escape.
