@@ -12,7 +12,6 @@ use super::{
     Config, Duty, Gateway,
     policy_files::{self, PolicyFile, Stamps},
 };
-use crate::services::upstream::Upstream;
 
 const POLL: Duration = Duration::from_millis(250);
 /// Each policy file lengthens the pause by so much, so that looking stays a small share of the work.
@@ -112,7 +111,7 @@ impl Watcher {
 
     fn attend(&self, gateway: &Gateway) {
         if self.duty == Duty::Serve {
-            gateway.wiring().upstreams().for_each(Upstream::attend);
+            gateway.wiring().upstreams().zip(0..).for_each(|(it, place)| it.attend(place));
         }
     }
 }

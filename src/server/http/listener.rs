@@ -17,6 +17,7 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::{GracefulShutdown, Watcher},
 };
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::Semaphore,
@@ -33,6 +34,7 @@ use crate::{
 };
 
 const HEADER_BYTES: usize = 64 * 1024;
+const OPEN_FILES: u64 = 65_536;
 
 pub struct Listener {
     socket: TcpListener,
@@ -73,6 +75,7 @@ impl Listener {
         limits: &Limits,
     ) -> anyhow::Result<Self> {
         let certificate = tls.map(Certificate::load).transpose().context("`[server.tls]`")?;
+        allow_more_sockets();
         let socket = TcpListener::bind(address).await;
         let socket = socket.with_context(|| format!("cannot listen on {address}. See --listen"))?;
         let (size, read_timeout) = (limits.connections(), limits.read_timeout());
@@ -147,6 +150,17 @@ impl Room {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
         response
+    }
+}
+
+/// A shell allows 1,024 open files, and each proxied call takes two.
+fn allow_more_sockets() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.unwrap_or(OPEN_FILES).min(OPEN_FILES);
+    if current.is_some_and(|current| current < wanted)
+        && let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum })
+    {
+        tracing::warn!(%error, "the limit on open files cannot be raised to {wanted}");
     }
 }
 

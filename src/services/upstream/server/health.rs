@@ -19,6 +19,7 @@ use crate::{
 };
 
 const CHECK_UP: Duration = Duration::from_secs(30);
+const STAGGER: Duration = Duration::from_millis(3);
 const MOST_REPORTS: usize = 10_000;
 
 #[derive(Default)]
@@ -116,10 +117,12 @@ impl Upstream {
         done.map_err(|failure| self.failed(&failure))
     }
 
-    /// Looks in on it now, which starts a child, and from then on for as long as it is configured.
-    pub fn attend(self: &Arc<Self>) {
+    /// Looks in on it, which starts a child, and goes on doing so for as long as it is configured.
+    /// Its `place` among all upstreams sets when, so that thousands are not called at once.
+    pub fn attend(self: &Arc<Self>, place: u32) {
         let upstream = Arc::downgrade(self);
         let rounds = tokio::spawn(async move {
+            tokio::time::sleep(STAGGER * place).await;
             while let Some(upstream) = upstream.upgrade() {
                 upstream.tidy();
                 if let Err(failure) = upstream.check_up().await {
