@@ -7,6 +7,26 @@ fn found(client: &Client, arguments: Value) -> Vec<String> {
 }
 
 #[test]
+fn a_search_that_names_fill_still_counts_what_is_proposed() {
+    let gateway = Gateway::new();
+    let owner = World::new(&gateway).owner;
+    for name in ["Salt C", "Salt A", "Salt B"] {
+        owner.create("zone", json!({ "name": name }));
+    }
+    owner.create("zone", json!({ "name": "A mine", "description": "salt" }));
+    for draft in [json!({ "name": "Salt 0" }), json!({ "name": "Pan", "description": "salt" })] {
+        owner.create("zone", merged(draft, json!({ "x_review_proposed": { "by": "owner" } })));
+    }
+    let search = |limit| owner.call("search_elements", json!({ "query": "salt", "limit": limit }));
+    for (limit, is_truncated) in [(2, true), (3, true), (4, false)] {
+        let found = search(limit).data();
+        let all = ["Salt A", "Salt B", "Salt C", "A mine"];
+        assert_eq!(each(&found["results"], "name"), all[..limit]);
+        assert!(found["truncated"] == is_truncated && found["proposed_left_out"] == 2, "{found}");
+    }
+}
+
+#[test]
 fn search_finds_whole_words_in_any_case_with_names_first() {
     let gateway = Gateway::new();
     let owner = World::new(&gateway).owner;

@@ -1,8 +1,10 @@
 //! MCP over HTTP, in both eras, and what a request that breaks it is told.
 
 use std::{
-    io::{Read, Write},
+    io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
+    process::{Command, Stdio},
+    time::Duration,
 };
 
 use crate::support::*;
@@ -287,6 +289,24 @@ fn connections_past_the_limit_are_turned_away_and_the_room_comes_back() {
     drop(held);
     let probe = "GET /readyz HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n\r\n";
     eventually("there is room", || raw(&gateway, probe).contains("200 OK").then_some(()));
+}
+
+#[test]
+fn a_shells_low_limit_on_open_files_does_not_limit_connections() {
+    let home = Home::new();
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"ulimit -Sn 64 && exec "$0" serve --listen 127.0.0.1:0 2>&1"#]);
+    shell.arg(env!("CARGO_BIN_EXE_loregate")).env_clear().env("LOREGATE_HOME", home.path());
+    let mut gateway = Process(shell.stdout(Stdio::piped()).spawn().unwrap());
+    let mut log = BufReader::new(gateway.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let address =
+        |line: String| Some(line.split_once("serving at http://")?.1.split_once(' ')?.0.to_owned());
+    let address = log.find_map(address).unwrap();
+    let held = [(); 100].map(|()| TcpStream::connect(&address).unwrap());
+    let mut last = &held[99];
+    last.set_read_timeout(Some(Duration::from_secs(10))).unwrap();
+    last.write_all(b"GET /readyz HTTP/1.1\r\nhost: localhost\r\n\r\n").unwrap();
+    assert_eq!(BufReader::new(last).lines().next().unwrap().unwrap(), "HTTP/1.1 200 OK");
 }
 
 #[test]

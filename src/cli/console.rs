@@ -7,7 +7,6 @@ use serde_json::json;
 use super::{Context, output};
 use crate::{
     clock::{SignedDuration, Time},
-    gate::Arrival,
     identity::{
         accounts::{self, Account},
         sessions,
@@ -49,8 +48,7 @@ impl Link {
             let running = replicas::live(db, Time::now())?.pop().and_then(|it| it.origin);
             let origin = origin.map(|url| url.to_string()).or(running);
             let origin = origin.unwrap_or_else(|| server.origin(server.listen));
-            let site =
-                Arrival::local(tenant.clone(), <_>::default()).site(origin.trim_end_matches('/'));
+            let site = tenant.site(origin.trim_end_matches('/'));
             let Account { id, name, .. } = match &account {
                 Some(named) => accounts::find(db, tenant, named)?,
                 None => accounts::first_operator(db, tenant)?.context(

@@ -157,7 +157,7 @@ impl ReachOptions {
             "for an empty prefix, use --any-principal"
         );
         for (limit, any, only) in [
-            (&mut *principal_prefixes, self.any_principal, self.prefixes),
+            (principal_prefixes, self.any_principal, self.prefixes),
             (issuers, self.any_issuer, self.issuers),
         ] {
             if any || !only.is_empty() {
@@ -165,7 +165,7 @@ impl ReachOptions {
             }
         }
         *v1 = self.v1.unwrap_or(*v1);
-        if principal_prefixes.as_ref().is_some_and(Vec::is_empty) {
+        if host.reach.vouches_for_nobody() {
             output::note(format_args!(
                 "This is not the tenant's first Host, so it vouches for nobody yet. Say for whom \
                  with `loregate host set {} --principal-prefix user:`, or --any-principal.",

@@ -43,8 +43,9 @@ impl Tools {
         Context { tenant, out, .. }: &Context,
     ) -> anyhow::Result<()> {
         let endpoint = gateway.mcp_endpoint(tenant, &self.service)?;
-        let mut tools: Vec<Value> = match &endpoint.profile.fixed {
-            Some(fixed) => serde_json::from_str(fixed.tools.get())?,
+        let built_in = endpoint.profile.fixed.as_ref().and_then(|fixed| fixed.tools.as_deref());
+        let mut tools: Vec<Value> = match built_in {
+            Some(listed) => serde_json::from_str(listed.get())?,
             None => {
                 let upstream = upstreams::find(gateway, tenant, &self.service)?;
                 upstreams::tools(&upstream).await?.iter().map(|tool| tool.value()).collect()

@@ -67,7 +67,7 @@ impl Visit {
     ) -> Result<Self, Refusal> {
         let tenant = request::tenant(request::parameter(params, "tenant"))?;
         let origin = transport::origin(parts);
-        let base = Arrival::local(tenant.clone(), <_>::default()).site("") + CONSOLE;
+        let base = tenant.site("") + CONSOLE;
         let jar = Jar { tenant, is_secure: origin.starts_with("https:"), base };
         Ok(Self {
             path: parts.uri.path().into(),

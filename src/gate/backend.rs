@@ -1,6 +1,9 @@
 //! All that the gate knows about a service.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use futures_util::future::BoxFuture;
 use http::StatusCode;
@@ -81,8 +84,8 @@ pub struct Profile {
 /// What a built-in service tells everyone.
 pub struct Fixed {
     pub instructions: &'static str,
-    /// The array of `tools/list`.
-    pub tools: Raw,
+    /// The array of `tools/list`, which no command but `tools` waits for. `None` if MCP has none.
+    pub tools: Option<LazyLock<Raw, Box<dyn FnOnce() -> Raw + Send>>>,
     pub resources: &'static [Resource],
     /// The media type of every resource.
     pub resource_type: &'static str,

@@ -64,11 +64,7 @@ impl Arrival {
 
     /// Where this tenant's paths start, for a caller who came by `origin` or else by no socket.
     pub fn site(&self, usual_origin: &str) -> String {
-        let origin = self.origin.as_deref().unwrap_or(usual_origin);
-        match self.tenant == Tenant::default_tenant() {
-            true => origin.into(),
-            false => format!("{origin}/t/{}", self.tenant),
-        }
+        self.tenant.site(self.origin.as_deref().unwrap_or(usual_origin))
     }
 }
 

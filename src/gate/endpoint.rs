@@ -98,7 +98,7 @@ impl Endpoint {
 
     /// Whether MCP clients can reach it.
     pub fn speaks_mcp(&self) -> bool {
-        self.profile.fixed.as_ref().is_none_or(|fixed| fixed.tools.get() != "[]")
+        self.profile.fixed.as_ref().is_none_or(|fixed| fixed.tools.is_some())
     }
 
     fn docket(&self, arrival: &Arc<Arrival>, request: Request) -> Arc<Docket> {
@@ -215,6 +215,7 @@ impl Endpoint {
         };
         let handshake = match request.method {
             Method::ListTools => {
+                let tools = tools.as_deref()?;
                 return self
                     .reply(request, Listing::of(request, "tools", tools, CACHE_MILLISECONDS));
             }

@@ -83,6 +83,12 @@ impl Secret {
     }
 }
 
+impl Reach {
+    pub fn vouches_for_nobody(&self) -> bool {
+        self.principal_prefixes.as_ref().is_some_and(Vec::is_empty)
+    }
+}
+
 impl Host {
     pub fn live_keys(&self, now: Time) -> impl Iterator<Item = &DigestKey> {
         let live = move |key: &&HostKey| key.expires_at.is_none_or(|end| now < end);

@@ -38,6 +38,14 @@ impl Slug {
         &self.0
     }
 
+    /// Where this tenant's paths start, on a gateway at `origin`.
+    pub fn site(&self, origin: &str) -> String {
+        match *self == Self::default_tenant() {
+            true => origin.into(),
+            false => format!("{origin}/t/{self}"),
+        }
+    }
+
     pub fn lane(&self) -> Lane {
         Lane::Tenant(self.0.clone())
     }

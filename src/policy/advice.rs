@@ -3,6 +3,9 @@
 use super::{Call, Name, Policy, Standing, decide::Obstacle};
 use crate::refusal::{Kind, Refusal};
 
+/// What the audit trail names in place of a rule.
+pub const NO_RULE: &str = "no rule allows it";
+
 pub(super) fn refusal(obstacle: Obstacle, call: &dyn Call, standing: &Standing) -> Refusal {
     let subject = match call.action() {
         Some(action) => format!("`{}` ({action})", call.name()),
@@ -10,7 +13,7 @@ pub(super) fn refusal(obstacle: Obstacle, call: &dyn Call, standing: &Standing) 
     };
     let (rule, message) = match obstacle {
         Obstacle::NoRule(policy) => {
-            return no_rule(policy, call, standing, &subject).by("no rule allows it");
+            return no_rule(policy, call, standing, &subject).by(NO_RULE);
         }
         Obstacle::ClimbingUri => {
             let message = "A resource's URI cannot hold `..`, a backslash or a control character.";

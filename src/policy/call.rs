@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::ToolWords;
+
 /// What kind of thing a call is about.
 #[derive(
     Clone,
@@ -98,6 +100,12 @@ impl Operation {
     /// With any arguments.
     pub fn any(area: Area, name: &str) -> Self {
         Self { area, name: name.into(), ..Self::default() }
+    }
+
+    /// Takes the schema of the tool or prompt that it names, if that is `offered`.
+    pub fn take_schema(&mut self, offered: impl IntoIterator<Item = (Area, ToolWords)>) {
+        let is_named = |(area, it): &(Area, ToolWords)| *area == self.area && it.name == self.name;
+        self.schema = offered.into_iter().find(is_named).and_then(|(_, it)| it.schema);
     }
 }
 

@@ -15,6 +15,7 @@ mod standing;
 mod survey;
 mod vocabulary;
 
+pub use advice::NO_RULE;
 pub use call::{Area, Call, Operation};
 pub use cases::{Case, Cases};
 pub use decide::{Permit, Policy};

@@ -135,6 +135,9 @@ fn mail_is_what_came_to_the_readers_character_in_thirty_days() {
     let [_, read] = ["Stale", "Read"].map(|name| letter(name, json!([stage.isa])));
     let to_all = letter("To all", json!([]));
     letter("To Bo", json!([bo]));
+    let gone = stage.add("character", "Gone", json!({}));
+    letter("To one who is gone", json!([gone]));
+    stage.world.owner.api().delete(&format!("/character/{gone}")).ok();
     actor.create(
         "narrative",
         merged(message.clone(), json!({ "name": "Own", "narrator": stage.isa })),

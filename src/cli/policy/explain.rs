@@ -58,10 +58,8 @@ impl Explain {
         let policy = super::load(gateway, &context.tenant, &endpoint, self.file.as_deref())?;
         let (mut call, standing) = (self.call(&endpoint)?, self.standing(gateway, context).await?);
         if self.arguments.is_some() {
-            let offered =
-                super::offered(gateway, &context.tenant, &endpoint).await?.into_iter().flatten();
-            let mut named = offered.filter(|(area, it)| *area == call.area && it.name == call.name);
-            call.schema = named.next().and_then(|(_, it)| it.schema);
+            let offered = super::offered(gateway, &context.tenant, &endpoint).await?;
+            call.take_schema(offered.into_iter().flatten());
         }
         for role in standing.roles.iter().filter(|role| !policy.roles.contains(role)) {
             output::note(format_args!("The policy knows no role `{role}`."));

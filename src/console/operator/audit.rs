@@ -8,7 +8,7 @@ use crate::{
     audit::{Facet, Found, Outcome, Recalled},
     clock::Time,
     console::{form::Form, page::Page, visit::Visit},
-    policy::Name,
+    policy::{NO_RULE, Name},
     refusal::Refusal,
     server::operator::{
         self,
@@ -96,7 +96,7 @@ impl Record {
     /// The link that asks today's policy about the same call, if a policy decided it.
     fn explained(&self) -> Option<String> {
         let record = &self.record;
-        let is_of_a_policy = |rule: &str| rule.contains(".toml:") || rule == "no rule allows it";
+        let is_of_a_policy = |rule: &str| rule.contains(".toml:") || rule == NO_RULE;
         let is_about_a_tool =
             !record.operation.contains('/') && record.service != operator::SERVICE;
         if !is_about_a_tool || !record.rule.as_deref().is_some_and(is_of_a_policy) {

@@ -11,7 +11,10 @@ mod route;
 pub mod schema;
 mod tool;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+};
 
 use job::{execute, stand, write};
 pub use resource::Resource;
@@ -146,7 +149,11 @@ impl<D: Domain> Builtin<D> {
             D::routes().into_iter().map(|it| (Arc::new(it.route), it.spec)).unzip();
         let operations: Specs<D> =
             D::unlisted().into_iter().map(Arc::new).chain(routed).map(by_name).collect();
-        let listed: Vec<_> = tools.values().map(|spec| spec.listing()).collect();
+        let listed = Vec::from_iter(tools.values().cloned());
+        let list = move || {
+            let listing = |spec: &Arc<Spec<D>>| to_raw_value(&spec.listing()).unwrap_or_default();
+            to_raw_value(&Vec::from_iter(listed.iter().map(listing))).unwrap_or_default()
+        };
         let vocabulary = Vocabulary {
             roles: D::ABOUT.roles.to_vec(),
             phases: D::ABOUT.phases.to_vec(),
@@ -163,7 +170,7 @@ impl<D: Domain> Builtin<D> {
             policies: Arc::new(Policies::new(&Source::new(&file, D::ABOUT.policy), vocabulary)?),
             fixed: Some(Fixed {
                 instructions,
-                tools: to_raw_value(&listed)?,
+                tools: (!tools.is_empty()).then(|| LazyLock::new(Box::new(list) as _)),
                 resources: D::RESOURCES,
                 resource_type: D::RESOURCE_TYPE,
                 runs_tasks: D::RUNS_TASKS,

@@ -163,6 +163,6 @@ fn renew(
     let secret = Secret::random();
     hosts::rotate(context.db, &context.docket.gate.ring, host.id, &secret, overlap)?;
     context.docket.concerns(host.id);
-    let vouches_for_nobody = host.reach.principal_prefixes.is_some_and(|all| all.is_empty());
+    let vouches_for_nobody = host.reach.vouches_for_nobody();
     Ok(NewSecret { host: host.name, secret: secret.reveal().into(), vouches_for_nobody })
 }

@@ -152,9 +152,7 @@ impl Tool for ExplainDecision {
         let Governed { policies, offered } = Governed::find(context, &self.service)?;
         let (action, arguments) = (self.action.as_deref(), self.arguments.as_deref());
         let mut call = policies.vocabulary.operation((self.area, &self.name), action, arguments)?;
-        let mut named =
-            offered.into_iter().filter(|(area, it)| *area == call.area && it.name == call.name);
-        call.schema = named.next().and_then(|(_, it)| it.schema);
+        call.take_schema(offered);
         let standing = Standing {
             credential: self.credential.unwrap_or(CredentialKind::ServiceKey),
             requester: self.requester.as_deref().map(Name::from),
