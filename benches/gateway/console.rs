@@ -43,16 +43,10 @@ fn pages() -> Vec<(&'static str, String)> {
 
 pub fn run() {
     let tenants = SIZES.map(|size| {
-        let Served { mut gateway, world, guest_id, .. } = Served::new(size);
-        let start = Instant::now();
-        gateway.server.process.terminate();
-        fill(&gateway.home, size * RECORDS_FOR_EACH_ELEMENT);
-        let filled = start.elapsed();
-        gateway.server = gateway.home.serve();
-        await_the_index(&gateway.home);
-        println!("Indexed its trail in {:.1} s.\n", (start.elapsed() - filled).as_secs_f64());
+        let Served { mut gateway, world, guest, .. } = Served::new(size);
+        give_a_past(&mut gateway, size);
         gateway.home.run(&format!("account operator {}", world.account_id));
-        (Browser::of(&gateway, &world.account_id), world.path(""), guest_id, gateway)
+        (Browser::of(&gateway, &world.account_id), world.path(""), guest.id, gateway)
     });
     println!("| Page | Small: ms | Large: ms |\n| --- | ---: | ---: |");
     for (name, path) in pages() {
@@ -81,7 +75,18 @@ pub fn run() {
     );
 }
 
-fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+/// Restarts a gateway, with the audit trail that goes with a world of that `size`.
+pub fn give_a_past(gateway: &mut Gateway, size: usize) {
+    gateway.server.process.terminate();
+    fill(&gateway.home, size * RECORDS_FOR_EACH_ELEMENT);
+    let ((), indexing) = timed(|| {
+        gateway.server = gateway.home.serve();
+        await_the_index(&gateway.home);
+    });
+    println!("Indexed its trail in {:.1} s.\n", indexing.as_secs_f64());
+}
+
+pub fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
     let start = Instant::now();
     (work(), start.elapsed())
 }

@@ -13,6 +13,7 @@ mod paths;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod sweep;
 mod tables;
 mod worlds;
 
@@ -32,6 +33,7 @@ fn main() {
         "tables" => return tables::run(),
         "console" => return console::run(),
         "operations" => return operations::run(),
+        "sweep" => return sweep::run(),
         _ => {}
     }
     let upstream = nginx::upstream();

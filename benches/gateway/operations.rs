@@ -44,7 +44,7 @@ fn commands(home: &Home) -> [(&'static str, f64); 5] {
     })
 }
 
-fn neighbours(Served { gateway, owner: noisy, .. }: &Served) {
+fn neighbours(Served { gateway, world: World { owner: noisy, .. }, .. }: &Served) {
     gateway.home.run("tenant create quiet");
     let quiet = World::in_tenant(gateway, "quiet").owner;
     quiet.poke().ok();

@@ -13,7 +13,7 @@ const FEWEST_CALLS: usize = 5;
 pub const RARE_WORD: &str = "quillwort";
 pub const COMMON_WORD: &str = "w1";
 
-const HERO: usize = 0;
+pub const HERO: usize = 0;
 const CIRCLE: usize = 1;
 /// The bulk writes' ids start here.
 const BEYOND: usize = 1_000_000;
@@ -54,9 +54,9 @@ pub fn run() {
             // The worlds take turns, so that a slow spell of the machine falls on both.
             while start.elapsed() < TURN || times[0].len() < FEWEST_CALLS {
                 calls += 1;
-                for (world, times) in worlds.iter().zip(&mut times) {
-                    let client = if caller == "owner" { &world.owner } else { &world.guest };
-                    times.push(timed(client, door, make(world.size, calls), caller));
+                for (Served { size, world, guest, .. }, times) in worlds.iter().zip(&mut times) {
+                    let client = if caller == "owner" { &world.owner } else { &guest.mcp };
+                    times.push(timed(client, door, make(*size, calls), caller));
                 }
             }
             let [small, large] = times.map(|mut times| {
@@ -120,26 +120,28 @@ fn draught(_: usize, _: usize) -> Call {
     read("get_draught", json!({ "id": id(HERO) }), path, r#""knowledge":[{"#)
 }
 
-/// The same thousand Objects each time, with new text.
 fn bulk(_: usize, number: usize) -> Call {
-    let random = &mut StdRng::seed_from_u64(number as u64);
+    let items = json!({ "items": objects(1000, number as u64) });
+    let (tool, route) = (("bulk_apply", items.clone()), ("POST", "/bulk".into(), items));
+    Call { tool, route, expected: r#""errors":false"#.into() }
+}
+
+/// The items of a bulk write: the same Objects for any `seed`, with other text.
+pub fn objects(count: usize, seed: u64) -> Value {
+    let random = &mut StdRng::seed_from_u64(seed);
     let item = |place| {
         let id = id(BEYOND + place).replacen("-0000-", "-ffff-", 1);
         let element =
             json!({ "id": id, "name": prose(random, 2), "description": prose(random, 30) });
         json!({ "type": "object", "element": element })
     };
-    let items = json!({ "items": Vec::from_iter((0..1000).map(item)) });
-    let (tool, route) = (("bulk_apply", items.clone()), ("POST", "/bulk".into(), items));
-    Call { tool, route, expected: r#""errors":false"#.into() }
+    (0..count).map(item).collect()
 }
 
 /// A gateway with one imported world, its owner, and a guest who plays the hero.
 pub struct Served {
     size: usize,
-    pub owner: Client,
-    guest: Client,
-    pub guest_id: String,
+    pub guest: Member,
     pub world: World,
     pub gateway: Gateway,
 }
@@ -153,12 +155,12 @@ impl Served {
         let start = Instant::now();
         let made = gateway.home.run(&import);
         println!("Imported {size} elements in {:.1} s.\n", start.elapsed().as_secs_f64());
-        let world = World { id: text(&made["id"]), ..first };
+        let key = text(&made["key"]);
+        let world = World { id: text(&made["id"]), owner: first.owner.key(&key), key, ..first };
         let guest = world.seat("guest");
         let member = world.path(&format!("/members/{}", guest.id));
         world.account.patch(&member, json!({ "character": id(HERO) })).ok();
-        let owner = world.owner.key(&text(&made["key"]));
-        Self { size, owner, guest: guest.mcp, guest_id: guest.id, world, gateway }
+        Self { size, guest, world, gateway }
     }
 }
 
@@ -167,7 +169,7 @@ pub fn id(number: usize) -> String {
 }
 
 /// Words from a vocabulary of 20,000, as unevenly used as a language's.
-fn prose(random: &mut StdRng, words: usize) -> String {
+pub fn prose(random: &mut StdRng, words: usize) -> String {
     let word = |_| format!("w{}", 20_000f64.powf(random.random()) as u32);
     Vec::from_iter((0..words).map(word)).join(" ")
 }
