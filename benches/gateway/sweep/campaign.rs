@@ -51,7 +51,15 @@ impl Campaign {
         campaign.table.set_phase(DM, "play").ok();
         let play = campaign.save();
         campaign.run("combat_start");
-        campaign.snapshots = [lobby, play, campaign.save()];
+        // A restore rewinds the dice. Some calls need an attack that hits, and can be parried.
+        let combat = loop {
+            let snapshot = campaign.save();
+            let die = campaign.table.roll(DM, "1d20").data()["total"].as_u64().unwrap();
+            if (2..20).contains(&die) {
+                break snapshot;
+            }
+        };
+        campaign.snapshots = [lobby, play, combat];
         campaign
     }
 
@@ -110,13 +118,11 @@ impl Campaign {
             self.names["scene"] = scene["scene_id"].clone();
             self.run("module_set_progress at first");
         }
-        for (call, times) in [
-            ("campaign_create", OTHER_CAMPAIGNS),
-            ("campaign_event.add", EVENTS),
-            ("dnd_dice_roll", ROLLS),
-        ] {
-            (0..times * self.scale).for_each(|_| drop(self.run(call)));
+        for (call, times) in [("campaign_create", OTHER_CAMPAIGNS), ("campaign_event.add", EVENTS)]
+        {
+            at_once(self.scale, |_| (0..times).for_each(|_| drop(self.run(call))));
         }
+        (0..ROLLS * self.scale).for_each(|_| drop(self.run("dnd_dice_roll")));
         self.run("character_state_change.damage the fallen");
         self.names["roll"] =
             self.run("character_action.cast_spell")["result"]["resolution_id"].clone();

@@ -19,8 +19,9 @@ const WORDS_IN_A_FILE: usize = 2000;
 
 /// Each scene starts with the number of times that it is played, at a scale of one.
 const GROWTH: &str = include_str!("growth.txt");
-/// A change of rights spends most of its time waiting, so many are made at once.
-const GROWERS: usize = 10;
+/// A change of rights spends most of its time waiting, so several are made at once. An
+/// account can have no more uploads under way than this.
+const GROWERS: usize = 8;
 
 pub struct Estate {
     pub gateway: Gateway,
@@ -37,6 +38,7 @@ pub struct Estate {
 impl Estate {
     pub fn new(scale: usize) -> Self {
         let Served { mut gateway, world, guest, .. } = Served::new(ELEMENTS * scale);
+        let keeper = world.seat("co_builder");
         let (random, upstream) = (&mut StdRng::seed_from_u64(0), upstream(&gateway.home, scale));
         for number in 0..SKILLS * scale {
             let skill = format!("# Skill {number}\n{}", prose(random, WORDS_IN_A_FILE));
@@ -54,7 +56,7 @@ impl Estate {
             "home": home.path(), "base": gateway.server.base,
             "world": world.id, "campaign": campaign.table.id,
             "owner": format!("{}:{PIN}", world.key), "owner_key": world.key,
-            "keeper": caller(&world.seat("co_builder")),
+            "keeper": caller(&keeper),
             "guest": caller(&guest), "guest_id": guest.id,
             "account": home.get(&format!("account token {}", world.account_id), "token"),
             "account_id": world.account_id, "dnd_key": gateway.service_key("dnd", "service:canary"),
