@@ -14,6 +14,7 @@ mod paths;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod sweep;
+mod sweep;
 mod tables;
 mod worlds;
 
