@@ -15,7 +15,7 @@
 //! | [`store`] | Connections, transactions and migrations |
 //! | [`telemetry`] | Logs, metrics and traces |
 //! | [`mcp`] | The wire |
-//! | [`refusal`], [`json`], [`keyring`], [`outbound`], [`tls`], [`files`], [`clock`] | What all of them use |
+//! | [`refusal`], [`json`], [`keyring`], [`outbound`], [`tls`], [`files`], [`clock`], [`cohort`] | What all of them use |
 
 // A whole stack is one future, which is deeper than the default.
 #![recursion_limit = "256"]
@@ -24,6 +24,7 @@
 pub mod audit;
 pub mod cli;
 pub mod clock;
+pub mod cohort;
 pub mod console;
 pub mod files;
 pub mod gate;

@@ -25,7 +25,7 @@ use parking_lot::Mutex;
 use tokio::net::TcpStream;
 use tower::ServiceExt;
 
-use crate::tls;
+use crate::{cohort, tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Less than the 5 s after which Node and uvicorn close one, so that no request meets that close.
@@ -132,6 +132,7 @@ impl Pool {
         mut headers: HeaderMap,
         body: Vec<u8>,
     ) -> Result<http::Response<Body>, Error> {
+        cohort::keep_step().await;
         let mut connection = match self.reuse() {
             Some(connection) => connection,
             None => Box::pin(self.connect()).await?,

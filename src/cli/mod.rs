@@ -153,7 +153,11 @@ impl Cli {
         let log_format = self.common.log_format;
         logs::start(log_format, if serves { "info" } else { "warn" });
 
-        let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let mut runtime = tokio::runtime::Builder::new_multi_thread();
+        if let Command::Serve(serve) = &self.command {
+            runtime.worker_threads(serve.threads());
+        }
+        let outcome = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
             let outcome = runtime.block_on(self.dispatch());
             // A read of standard input cannot be cancelled, and must not hold up the exit.
             runtime.shutdown_background();

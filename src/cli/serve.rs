@@ -1,8 +1,13 @@
 //! `serve` and `stdio`.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    num::NonZero,
+    thread::available_parallelism,
+};
 
 use anyhow::ensure;
+use clap::value_parser;
 
 use super::Context;
 use crate::{
@@ -28,9 +33,18 @@ pub struct Serve {
     /// Serve /metrics on this address and port [default: nowhere]
     #[arg(long, env = "LOREGATE_METRICS_LISTEN", value_name = "ADDRESS")]
     metrics_listen: Option<SocketAddr>,
+    /// Threads that answer calls [default: the cores but one, which is left to the database]
+    #[arg(long, env = "LOREGATE_THREADS", value_name = "COUNT")]
+    #[arg(value_parser = value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
 }
 
 impl Serve {
+    pub(super) fn threads(&self) -> usize {
+        let cores = available_parallelism().map_or(1, NonZero::get);
+        self.threads.map_or((cores - 1).max(1), usize::from)
+    }
+
     pub(super) async fn run(self, context: Context) -> anyhow::Result<()> {
         ensure!(!context.names_tenant, "`serve` takes no --tenant: it serves them all");
         if self.listen.is_none() && moving::transport()? == Some(Transport::Stdio) {

@@ -12,6 +12,7 @@ use super::{
     dialect::{self, Dialect},
 };
 use crate::{
+    cohort,
     json::{RawValue, to_raw_value},
     mcp::{
         Body, Message, Method, Rejected, Reply, Request, ResultType, RpcError, TASKS, ToolResult,
@@ -106,6 +107,7 @@ impl Endpoint {
     }
 
     async fn run(&self, docket: &Arc<Docket>) -> Answer<Result<Outcome, Refusal>> {
+        cohort::join().await;
         let body = Lane::Checks.run(self.stack.clone().oneshot(docket.clone())).await;
         let (refusal, budget) = (body.as_ref().err(), docket.notes().budget);
         let challenge = refusal.and_then(|refusal| Challenge::to(refusal, docket));

@@ -58,9 +58,9 @@ pub fn list(gateway: &Gateway, only: Option<&Tenant>) -> anyhow::Result<Listing>
 }
 
 /// The same for replicas whose policy files are the same.
-pub(super) fn digest(gateway: &Gateway, files: &Stamps) -> String {
+pub(super) fn digest(home: &Path, files: &Stamps) -> String {
     let of_file = |path: &PathBuf| {
-        let name = path.strip_prefix(&gateway.home.path).unwrap_or(path).display();
+        let name = path.strip_prefix(home).unwrap_or(path).display();
         sha256_hex(format!("{name}\n{}", read_text(path).unwrap_or_default()))
     };
     sha256_hex(String::from_iter(files.keys().map(of_file))).chars().take(16).collect()

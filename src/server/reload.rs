@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::bail;
+use tokio::task::{spawn_blocking, yield_now};
 
 use super::{
     Config, Duty, Gateway,
@@ -60,7 +61,7 @@ impl Watcher {
             tokio::time::sleep(POLL.max(PAUSE_FOR_EACH * files)).await;
             let watched = gateway.clone();
             let look = move || Files::of(&watched).map_err(|fault| format!("{fault:#}"));
-            let Ok(seen) = tokio::task::spawn_blocking(look).await else { return };
+            let Ok(seen) = spawn_blocking(look).await else { return };
             match &seen {
                 Ok(files) if seen == last_seen && *files != self.in_force => {
                     self.apply(&gateway, files.clone()).await;
@@ -74,10 +75,10 @@ impl Watcher {
         }
     }
 
-    async fn apply(&mut self, gateway: &Gateway, Files { config, policies }: Files) {
+    async fn apply(&mut self, gateway: &Arc<Gateway>, Files { config, policies }: Files) {
         let is_rewired = std::mem::replace(&mut self.in_force.config, config) != config
             && self.duty == Duty::Serve
-            && reconfigure(gateway);
+            && reconfigure(gateway.clone()).await;
         // A policy that had no upstream a moment ago may have one now.
         for fault in self.apply_policies(gateway, policies, is_rewired).await {
             tracing::error!("{fault:#}. The last good policy stays in force.");
@@ -100,11 +101,15 @@ impl Watcher {
             file.endpoint.profile.policies.install(&file.tenant, None);
             tracing::info!("{} is gone, and no longer in force", file.name());
         }
-        gateway.policy_digest.store(Arc::new(policy_files::digest(gateway, &now)));
+        let (home, files) = (gateway.home.path.clone(), now.clone());
+        if let Ok(digest) = spawn_blocking(move || policy_files::digest(&home, &files)).await {
+            gateway.policy_digest.store(Arc::new(digest));
+        }
         let mut faults = Vec::new();
         for (path, _) in now.iter().filter(|(path, stamp)| all || before.get(*path) != Some(stamp))
         {
             faults.extend(policy_files::install(gateway, path).await.err());
+            yield_now().await;
         }
         faults
     }
@@ -116,8 +121,9 @@ impl Watcher {
     }
 }
 
-fn reconfigure(gateway: &Gateway) -> bool {
-    let applied = Config::load(&gateway.home.config_file()).and_then(|config| {
+async fn reconfigure(gateway: Arc<Gateway>) -> bool {
+    let apply = move || {
+        let config = Config::load(&gateway.home.config_file())?;
         if config.needs_a_restart_after(&gateway.wiring().config) {
             tracing::warn!(
                 "`listen`, `metrics_listen`, `tls`, `connections`, `read_timeout_seconds`, `[files]` \
@@ -125,7 +131,8 @@ fn reconfigure(gateway: &Gateway) -> bool {
             );
         }
         gateway.configure(config)
-    });
+    };
+    let applied = spawn_blocking(apply).await.unwrap_or_else(|error| Err(error.into()));
     applied
         .inspect_err(|fault| {
             tracing::error!("{fault:#}. The last good configuration stays in force.")

@@ -14,6 +14,7 @@ use tempfile::TempDir;
 
 /// A `postgres://` URL with no database name. Each home then gets a database of its own there.
 const POSTGRES_VARIABLE: &str = "LOREGATE_TEST_POSTGRES";
+const PASSED_ON: [&str; 2] = ["PATH", "LOREGATE_THREADS"];
 
 pub struct Home {
     folder: TempDir,
@@ -53,7 +54,7 @@ impl Home {
     /// `line` is split at spaces.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_loregate"));
-        command.env_clear().env("PATH", env::var_os("PATH").unwrap());
+        command.env_clear().envs(env::vars().filter(|(name, _)| PASSED_ON.contains(&&**name)));
         command.env("LOREGATE_HOME", self.path()).envs(self.variables.clone());
         command.envs(self.database_url.iter().map(|url| ("LOREGATE_DATABASE_URL", url)));
         command.args(line.split_whitespace()).stdin(Stdio::null());

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Bound, Permitted, Resolved, Verified};
 use crate::{
+    cohort,
     gate::{Backend, Next, Outcome, Step},
     policy::{Call, Standing},
     refusal::Refusal,
@@ -39,9 +40,11 @@ impl<B: Backend> Step<Resolved<B::Call, B::Scope>> for Decide<B> {
             standing,
             scope,
         } = resolved;
+        cohort::keep_step().await;
         docket.notes().standing = Some(standing.clone());
         let permit = self.0.policy(&caller, &call).decide(call, standing)?;
         docket.notes().rule = Some(permit.rule().clone());
+        cohort::keep_step().await;
         next.run(Permitted { docket, caller, permit, scope }).await
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    audit,
+    audit, cohort,
     gate::{Docket, Next, Outcome, Step, receipt},
     refusal::Refusal,
 };
@@ -36,6 +36,7 @@ async fn serve(docket: &Arc<Docket>, next: &impl Next<Arc<Docket>>) -> Result<Ou
     if let (Outcome::Data(data), Some(delegation)) =
         (&mut outcome, caller.as_ref().and_then(|c| c.delegation()))
     {
+        cohort::keep_step().await;
         data.receipt = Some(receipt::issue(docket, delegation, data)?);
     }
     Ok(outcome)

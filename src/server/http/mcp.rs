@@ -12,6 +12,7 @@ use super::{
     stream::{Said, Talk},
 };
 use crate::{
+    cohort,
     gate::{Answer, Arrival, Endpoint},
     mcp::{self, Accept, Body, Code, Format, Method, Mirrors, Reply, RpcError, Trace},
     refusal::Refusal,
@@ -32,6 +33,7 @@ pub async fn handle(
 ) -> Response {
     let head = Head { parts, accept: Accept::of(&parts.headers) };
     let answered = head.answer(gateway, place, body, address).await;
+    cohort::keep_step().await;
     answered.unwrap_or_else(|refusal| reply(response::rpc_refusal(&refusal), Format::Json))
 }
 

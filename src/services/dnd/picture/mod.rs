@@ -81,7 +81,19 @@ fn draw_with(scene: &Scene, fonts: &Fonts) -> Result<Picture, Refusal> {
     let mut pixmap =
         Pixmap::new(width, height).ok_or_else(|| Refusal::internal("a picture has no size"))?;
     resvg::render(&tree, Transform::identity(), &mut pixmap.as_mut());
-    Ok(Picture { png: pixmap.encode_png().map_err(Refusal::internal)?, width, height })
+    Ok(Picture { png: encode(pixmap).map_err(Refusal::internal)?, width, height })
+}
+
+/// With the usual settings, compressing takes as long as drawing.
+fn encode(pixmap: Pixmap) -> Result<Vec<u8>, png::EncodingError> {
+    let mut png = Vec::new();
+    let mut encoder = png::Encoder::new(&mut png, pixmap.width(), pixmap.height());
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.set_deflate_compression(png::DeflateCompression::Level(2));
+    encoder.set_filter(png::Filter::Up);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(&pixmap.take_demultiplied())?;
+    writer.finish().map(|()| png)
 }
 
 #[derive(Clone, Copy)]
