@@ -1,4 +1,4 @@
-//! Closed-loop load over loopback, and the server's own CPU time while it lasts.
+//! Load over loopback, with every reply checked, and the server's own CPU time while it lasts.
 
 use std::{
     any::Any,
@@ -10,13 +10,27 @@ use std::{
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper_util::rt::TokioIo;
-use procfs::process::Process;
-use tokio::{net::TcpStream, task::LocalSet};
+use tokio::{net::TcpStream, runtime, task::LocalSet};
+
+use crate::usage;
 
 pub const CONNECTIONS: usize = 32;
+/// Paths take turns, so that a slow spell of the machine falls on all of them.
+const ROUNDS: usize = 5;
+const TURN: Duration = Duration::from_secs(2);
+const WARM_UP: Duration = Duration::from_secs(1);
+/// Audit records that are still waiting are part of the cost.
+const SETTLING: Duration = Duration::from_millis(400);
 
-/// A request, and text that its reply must hold.
-pub type Exchange = (http::Request<Full<Bytes>>, String);
+pub type Request = http::Request<Full<Bytes>>;
+pub type Exchange = (Request, Expected);
+
+/// What a reply must be, with text that it must hold.
+#[derive(Clone)]
+pub enum Expected {
+    Result(String),
+    Refusal(&'static str),
+}
 
 /// One way through one server.
 pub struct Path {
@@ -30,8 +44,21 @@ pub struct Path {
 
 pub struct Caller {
     /// Makes a connection's next exchange from the number of those before it.
-    pub next: Box<dyn Fn(u64) -> Exchange>,
-    pub done: Cell<u64>,
+    next: Box<dyn Fn(u64) -> Exchange>,
+    done: Cell<u64>,
+}
+
+pub fn callers<N: Fn(u64) -> Exchange + 'static>(make: impl Fn(usize) -> N) -> Vec<Rc<Caller>> {
+    let caller = |number| Rc::new(Caller { next: Box::new(make(number)), done: 0.into() });
+    (0..CONNECTIONS).map(caller).collect()
+}
+
+#[derive(Clone, Copy)]
+pub enum Pace {
+    /// Each connection calls again as soon as it has its reply.
+    Flat,
+    /// Calls start this far apart, on each connection in turn.
+    Every(Duration),
 }
 
 #[derive(Default)]
@@ -41,53 +68,34 @@ pub struct Sample {
     latencies: Vec<Duration>,
 }
 
-pub async fn run(path: &Path, length: Duration, sample: &mut Sample) {
-    let (start, cpu_before, tasks) = (Instant::now(), cpu_time(path.pid), LocalSet::new());
-    let drive = |caller: &Rc<Caller>| {
-        tasks.spawn_local(drive(path.address.clone(), caller.clone(), start + length))
-    };
-    for connection in Vec::from_iter(path.callers.iter().map(drive)) {
-        sample.latencies.extend(tasks.run_until(connection).await.unwrap());
+/// A sample of each path, all from the same stretch of time.
+pub fn interleave<'a>(paths: impl Iterator<Item = &'a Path>, pace: Pace) -> Vec<Sample> {
+    let mut turns = Vec::from_iter(paths.map(|path| (path, Sample::default())));
+    turns.iter().for_each(|(path, _)| Sample::default().take(path, pace, WARM_UP));
+    for _ in 0..ROUNDS {
+        turns.iter_mut().for_each(|(path, sample)| sample.take(path, pace, TURN));
     }
-    sample.elapsed += start.elapsed();
-    // Audit records that are still waiting are part of the cost.
-    tokio::time::sleep(Duration::from_millis(400)).await;
-    sample.cpu += cpu_time(path.pid) - cpu_before;
-}
-
-async fn drive(address: String, caller: Rc<Caller>, until: Instant) -> Vec<Duration> {
-    let stream = TcpStream::connect(address).await.unwrap();
-    stream.set_nodelay(true).unwrap();
-    let (mut sender, connection) =
-        hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.unwrap();
-    tokio::task::spawn_local(connection);
-    let mut latencies = Vec::new();
-    while Instant::now() < until {
-        let (request, expected) = (caller.next)(caller.done.replace(caller.done.get() + 1));
-        sender.ready().await.unwrap();
-        let sent = Instant::now();
-        let response = sender.send_request(request).await.unwrap();
-        let (status, body) = (response.status(), response.collect().await.unwrap().to_bytes());
-        latencies.push(sent.elapsed());
-        let body = str::from_utf8(&body).unwrap();
-        let is_right =
-            status == 200 && body.contains(r#""isError":false"#) && body.contains(&expected);
-        assert!(is_right, "expected {expected}, got {status}: {body}");
-    }
-    latencies
-}
-
-/// User and system time, of all threads.
-fn cpu_time(pid: u32) -> Duration {
-    let stat = Process::new(pid as i32).unwrap().stat().unwrap();
-    Duration::from_secs(stat.utime + stat.stime) / procfs::ticks_per_second() as u32
-}
-
-pub fn resident_mebibytes(pid: u32) -> f64 {
-    Process::new(pid as i32).unwrap().status().unwrap().vmrss.unwrap() as f64 / 1024.0
+    turns.into_iter().map(|(_, sample)| sample).collect()
 }
 
 impl Sample {
+    pub fn take(&mut self, path: &Path, pace: Pace, length: Duration) {
+        let runtime = runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let (start, cpu_before, tasks) = (Instant::now(), usage::cpu(path.pid), LocalSet::new());
+        let gap = if let Pace::Every(gap) = pace { gap } else { Duration::ZERO };
+        let connection = |(number, caller): (u32, &Rc<Caller>)| {
+            let starts = (number..).step_by(CONNECTIONS).map(move |call| start + gap * call);
+            let starts = starts.take_while(move |at| *at.max(&Instant::now()) < start + length);
+            tasks.spawn_local(drive(path.address.clone(), caller.clone(), starts))
+        };
+        for connection in Vec::from_iter((0..).zip(&path.callers).map(connection)) {
+            self.latencies.extend(tasks.block_on(&runtime, connection).unwrap());
+        }
+        self.elapsed += start.elapsed();
+        std::thread::sleep(SETTLING);
+        self.cpu += usage::cpu(path.pid) - cpu_before;
+    }
+
     pub fn cpu_microseconds(&self) -> f64 {
         self.cpu.as_secs_f64() * 1e6 / self.latencies.len() as f64
     }
@@ -99,5 +107,43 @@ impl Sample {
     pub fn milliseconds_at(&mut self, quantile: f64) -> f64 {
         let place = (self.latencies.len() as f64 * quantile) as usize;
         self.latencies.select_nth_unstable(place).1.as_secs_f64() * 1e3
+    }
+}
+
+/// One connection, whose calls begin no earlier than `starts`.
+async fn drive(
+    address: String,
+    caller: Rc<Caller>,
+    starts: impl Iterator<Item = Instant>,
+) -> Vec<Duration> {
+    let stream = TcpStream::connect(address).await.unwrap();
+    stream.set_nodelay(true).unwrap();
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.unwrap();
+    tokio::task::spawn_local(connection);
+    let mut latencies = Vec::new();
+    for start in starts {
+        let (request, expected) = (caller.next)(caller.done.replace(caller.done.get() + 1));
+        if start > Instant::now() {
+            tokio::time::sleep_until(start.into()).await;
+        }
+        sender.ready().await.unwrap();
+        let sent = Instant::now();
+        let response = sender.send_request(request).await.unwrap();
+        let (status, body) = (response.status(), response.collect().await.unwrap().to_bytes());
+        latencies.push(sent.elapsed());
+        expected.check(status, str::from_utf8(&body).unwrap());
+    }
+    latencies
+}
+
+impl Expected {
+    fn check(&self, status: http::StatusCode, body: &str) {
+        let is_result = status == 200 && body.contains(r#""isError":false"#);
+        let (text, is_of_its_kind) = match self {
+            Self::Result(text) => (text.as_str(), is_result),
+            Self::Refusal(text) => (*text, !is_result),
+        };
+        assert!(is_of_its_kind && body.contains(text), "expected {text}, got {status}: {body}");
     }
 }

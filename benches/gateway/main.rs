@@ -1,69 +1,72 @@
-//! What a call costs, beside nginx proxying one with no checks. See `docs/performance.md`.
-//!
-//! `cargo bench` runs every path, and `cargo bench -- WORD` those with that word in their name.
-//! `cargo bench -- worlds` compares a small world with a large one instead,
-//! `cargo bench -- tables` a young campaign with an old one, `cargo bench -- console` times each page,
-//! and `cargo bench -- operations` an operator's commands.
+//! What the gateway costs. `docs/performance.md` has the figures and their method.
 
+mod bare;
+mod chart;
 mod console;
+mod cost;
+mod crowd;
+mod latency;
 mod load;
 mod nginx;
 mod operations;
 mod paths;
+mod peer;
+mod soak;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod tables;
+mod usage;
 mod worlds;
 
-use std::{env, time::Duration};
+use clap::{Parser, Subcommand};
 
-use load::Sample;
+/// With no command, the CPU time of each path beside that of nginx.
+#[derive(Parser)]
+#[command(name = "cargo bench --")]
+struct Bench {
+    #[command(subcommand)]
+    suite: Option<Suite>,
+    #[command(flatten)]
+    cost: cost::Cost,
+    #[command(flatten)]
+    peer: peer::Peer,
+    /// Cargo adds it.
+    #[arg(long, global = true, hide = true)]
+    bench: bool,
+}
 
-/// Paths take turns, so that a slow spell of the machine falls on all of them.
-const ROUNDS: usize = 5;
-const TURN: Duration = Duration::from_secs(2);
-const WARM_UP: Duration = Duration::from_millis(500);
+#[derive(Subcommand)]
+enum Suite {
+    /// The delay that a proxied call gains, at 1,000 calls a second
+    Latency,
+    /// Resident memory under ten minutes of keyed load
+    Soak,
+    /// A call among 10,000 tenants, 100,000 keys and 1,000 rules
+    Crowd,
+    /// A small world beside a large one
+    Worlds,
+    /// A young campaign beside an old one
+    Tables,
+    /// Each page of the console
+    Console,
+    /// An operator's commands
+    Operations,
+    #[command(hide = true)]
+    Bare { url: String },
+}
 
 fn main() {
-    let word = env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    match &*word {
-        "worlds" => return worlds::run(),
-        "tables" => return tables::run(),
-        "console" => return console::run(),
-        "operations" => return operations::run(),
-        _ => {}
-    }
-    let upstream = nginx::upstream();
-    let is_wanted = |(name, _): &(&str, _)| name.contains(&word);
-    let groups = paths::ALL.iter().filter(|group| group.iter().any(is_wanted));
-    let wanted = groups
-        .flat_map(|group| group[..1].iter().chain(group[1..].iter().filter(|it| is_wanted(it))));
-    let paths: Vec<_> = wanted.map(|(name, set_up)| (name, set_up(&upstream))).collect();
-
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let mut samples: Vec<_> = paths.iter().map(|_| Sample::default()).collect();
-    for (_, path) in &paths {
-        runtime.block_on(load::run(path, WARM_UP, &mut Sample::default()));
-    }
-    for _ in 0..ROUNDS {
-        for ((_, path), sample) in paths.iter().zip(&mut samples) {
-            runtime.block_on(load::run(path, TURN, sample));
-        }
-    }
-
-    println!("| Path | CPU µs | × nginx | Calls/s | p50 ms | p99 ms | Resident MiB |");
-    println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
-    let mut baseline = f64::NAN;
-    for ((name, path), sample) in paths.iter().zip(&mut samples) {
-        let (cpu, rate) = (sample.cpu_microseconds(), sample.rate());
-        if name.starts_with(paths::BASELINE) {
-            baseline = cpu;
-        }
-        let (p50, p99) = (sample.milliseconds_at(0.5), sample.milliseconds_at(0.99));
-        let (ratio, memory) = (cpu / baseline, load::resident_mebibytes(path.pid));
-        println!(
-            "| {name} | {cpu:.1} | {ratio:.2} | {rate:.0} | {p50:.2} | {p99:.2} | {memory:.0} |"
-        );
+    let Bench { suite, cost, peer, .. } = Bench::parse();
+    match suite {
+        None => cost.run(&peer),
+        Some(Suite::Latency) => latency::run(&peer),
+        Some(Suite::Soak) => soak::run(),
+        Some(Suite::Crowd) => crowd::run(),
+        Some(Suite::Worlds) => worlds::run(),
+        Some(Suite::Tables) => tables::run(),
+        Some(Suite::Console) => console::run(),
+        Some(Suite::Operations) => operations::run(),
+        Some(Suite::Bare { url }) => bare::serve(&url),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    net::{TcpListener, TcpStream},
+    net::{SocketAddr, TcpListener, TcpStream},
     process::Command,
 };
 
@@ -19,7 +19,7 @@ pub struct Nginx {
 }
 
 /// A modern MCP server that answers every call with the same result: at `/large`, one of 1 MiB.
-pub fn upstream() -> Nginx {
+pub fn upstream_at(address: Option<SocketAddr>) -> Nginx {
     let reply = |result: &str| {
         format!(r#"{{"jsonrpc":"2.0","id":1,"result":{{"resultType":"complete",{result}}}}}"#)
     };
@@ -38,7 +38,7 @@ pub fn upstream() -> Nginx {
          if ($uri != /large) {{ return 200 '{}'; }}",
         said(UPSTREAM_TEXT)
     );
-    let nginx = start("", &location);
+    let nginx = start(address, "", &location);
     fs::write(nginx.folder.path().join("large"), large).unwrap();
     nginx
 }
@@ -46,6 +46,7 @@ pub fn upstream() -> Nginx {
 /// With kept-alive connections on both sides, no log and no checks.
 pub fn proxy(to: &Nginx) -> Nginx {
     start(
+        None,
         &format!(
             "upstream mcp {{ server {}; keepalive 64; keepalive_requests 10000000; }}",
             to.address
@@ -54,13 +55,15 @@ pub fn proxy(to: &Nginx) -> Nginx {
     )
 }
 
-fn start(upstreams: &str, location: &str) -> Nginx {
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+fn start(address: Option<SocketAddr>, upstreams: &str, location: &str) -> Nginx {
+    let free = || TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = address.unwrap_or_else(free).to_string();
     let folder = TempDir::new().unwrap();
     let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
     let temporary = temporary.map(|kind| format!("{kind}_temp_path {kind};")).concat();
     let config = format!(
-        "daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
+        "daemon off; master_process off; pid nginx.pid; error_log stderr;
+         events {{ worker_connections 16384; }}
          http {{ access_log off; keepalive_requests 10000000; {temporary} {upstreams}
              server {{ listen {address}; location / {{ {location} }} }} }}"
     );

@@ -1,0 +1,23 @@
+//! Keyed load without a break, long enough for upkeep to index and prune the audit trail.
+
+use std::time::Duration;
+
+use crate::{
+    load::{Pace, Sample},
+    nginx, paths, usage,
+};
+
+const MINUTES: u32 = 10;
+
+pub fn run() {
+    let upstream = nginx::upstream_at(None);
+    let path = paths::proxied_with_a_key(&upstream, "/mcp");
+    println!("| Minute | Calls/s | CPU µs | Resident MiB |\n| ---: | ---: | ---: | ---: |");
+    for minute in 1..=MINUTES {
+        let mut sample = Sample::default();
+        sample.take(&path, Pace::Flat, Duration::from_mins(1));
+        let (rate, cpu) = (sample.rate(), sample.cpu_microseconds());
+        let memory = usage::resident_mebibytes(path.pid);
+        println!("| {minute} | {rate:.0} | {cpu:.1} | {memory:.1} |");
+    }
+}
