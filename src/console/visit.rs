@@ -6,6 +6,7 @@ use axum::extract::RawPathParams;
 use http::request::Parts;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
+use uuid::Uuid;
 
 use super::{
     cookies::{Jar, Slot},
@@ -64,8 +65,8 @@ impl Visit {
         parts: &Parts,
         params: &RawPathParams,
     ) -> Result<Self, Refusal> {
-        let (tenant, origin) =
-            (request::tenant(request::parameter(params, "tenant"))?, transport::origin(parts));
+        let tenant = request::tenant(request::parameter(params, "tenant"))?;
+        let origin = transport::origin(parts);
         let base = Arrival::local(tenant.clone(), <_>::default()).site("") + CONSOLE;
         let jar = Jar { tenant, is_secure: origin.starts_with("https:"), base };
         Ok(Self {
@@ -86,10 +87,6 @@ impl Visit {
 
     /// Finds who is signed in. A session that has ended in any way is as good as none.
     pub async fn recognise(&mut self) -> Result<(), Refusal> {
-        let has_ended = |refusal: &Refusal| {
-            matches!(refusal.kind(), Kind::Unauthenticated | Kind::KeyRevoked | Kind::Expired)
-                || refusal.rule() == Some(keys::SUSPENDED)
-        };
         if self.cookie.is_some() {
             match self.ask(Service::Account, "get_session", json!({})).await {
                 Err(refusal) if has_ended(&refusal) => self.cookie = None,
@@ -105,6 +102,11 @@ impl Visit {
 
     pub fn tenant(&self) -> &Tenant {
         &self.jar.tenant
+    }
+
+    /// The id of the one who is signed in.
+    pub fn account(&self) -> Result<Uuid, Refusal> {
+        Ok(self.session.as_ref().ok_or_else(nothing_here)?.account.id)
     }
 
     /// A part of the path. One that cannot be read names nothing.
@@ -225,6 +227,12 @@ impl Visit {
 
 pub fn read<T: DeserializeOwned>(data: &Data) -> Result<T, Refusal> {
     Ok(serde_json::from_str(data.json.get())?)
+}
+
+/// Whether a call was refused because its session is over.
+pub fn has_ended(refusal: &Refusal) -> bool {
+    matches!(refusal.kind(), Kind::Unauthenticated | Kind::KeyRevoked | Kind::Expired)
+        || refusal.rule() == Some(keys::SUSPENDED)
 }
 
 pub fn nothing_here() -> Refusal {

@@ -17,14 +17,14 @@ use crate::{
         resolutions::{Resolution, Verdict},
         rules::{
             check::{Check, CheckKind, Contest, Edge, GroupCheck, Tested},
-            game::foul,
             parts::Bonus,
             powers::Dc,
             remarks::Remarks,
+            stop::foul,
         },
         shapes::{actions, needed},
-        sight::{Tale, Told},
         table::Table,
+        tale::{Tale, Told},
     },
 };
 

@@ -11,10 +11,11 @@ use crate::{
     services::dnd::{
         Dnd,
         commit::Answer,
+        control::check_dm,
         rules::{
             casting::Using,
             encounter::MOST_COMBATANTS,
-            game::{Game, Played},
+            game::Game,
             grid::Cell,
             impact::Used,
             means::Payment,
@@ -22,9 +23,10 @@ use crate::{
             parts::Id,
             powers::SpellLevel,
             ruling::Ruling,
+            stop::Played,
         },
-        sight::Told,
-        table::{Table, check_dm},
+        table::Table,
+        tale::Told,
     },
 };
 

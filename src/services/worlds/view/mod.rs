@@ -5,6 +5,8 @@ mod acts;
 mod agents;
 mod filter;
 mod graph;
+mod playable;
+mod position;
 mod search;
 mod select;
 mod slice;
@@ -16,18 +18,19 @@ pub use acts::Span;
 pub use agents::AgentChange;
 pub use filter::{Filter, Presence};
 pub use graph::Card;
+pub use position::Position;
 pub use search::{Found, Query};
-pub use select::{Order, Position, fitting};
+pub use select::{Order, fitting};
 use slice::Slice;
 use uuid::Uuid;
 
 use super::{
     body::Body,
     element::Element,
-    members::{Member, MemberKind, Role},
-    registry::{World, WorldKey},
+    membership::{Member, MemberKind, Role},
     storage::COLUMNS,
     types::Type,
+    world::{World, WorldKey},
 };
 use crate::{
     refusal::{Kind, Refusal},

@@ -14,14 +14,16 @@ use crate::{
         Dnd,
         arguments::{Aim, GUARDED},
         commit::Answer,
+        control::check_dm,
         rules::{
-            game::{Game, Played, require},
+            game::Game,
             movement::{Move, Moved},
             patch::Patch,
+            stop::{Played, require},
         },
         shapes::{Facade, actions},
-        sight::Tale,
-        table::{Table, check_dm},
+        table::Table,
+        tale::Tale,
     },
 };
 
