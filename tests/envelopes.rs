@@ -50,6 +50,8 @@ fn a_forgery_spends_nothing_and_a_refused_call_spends_its_envelope() {
     send(table.query(), &forged).refused("signature");
     send(table.query(), &merged(genuine.clone(), json!({ "requester_principal": DM })))
         .refused("signature");
+    let padded = merged(genuine.clone(), json!({ "padding": vec![[0]; 70_000] }));
+    send(table.query(), &padded).refused("over the limit of 262144 bytes");
     send(json!({ "view": "everything" }), &genuine).refused("`view`");
     send(table.query(), &genuine).refused("already used");
 }

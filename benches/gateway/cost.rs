@@ -31,7 +31,7 @@ impl Cost {
         paths.splice(1..1, peer.path().map(|path| ("Peer", Role::ForScale, path)));
         let samples = load::interleave(paths.iter().map(|(.., path)| path), Pace::Flat);
 
-        println!("| Path | CPU µs | × nginx | Target | Calls/s | p50 ms | p99 ms | Resident MiB |");
+        println!("| Path | CPU µs | × nginx | Target | Calls/s | p50 ms | p99 ms | MiB (heap) |");
         println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |");
         let (mut baseline, mut bars) = (f64::NAN, Vec::new());
         for ((name, role, path), mut sample) in paths.iter().zip(samples) {
@@ -40,12 +40,12 @@ impl Cost {
                 baseline = cpu;
             }
             let (p50, p99) = (sample.milliseconds_at(0.5), sample.milliseconds_at(0.99));
-            let (ratio, memory) = (cpu / baseline, usage::resident_mebibytes(path.pid));
+            let (ratio, memory) = (cpu / baseline, usage::memory(path.pid));
             let most = if let Role::AtMost(most) = *role { Some(most) } else { None };
             let target = most.map(|most| most.to_string()).unwrap_or_default();
             println!(
                 "| {name} | {cpu:.1} | {ratio:.2} | {target} | {rate:.0} | {p50:.2} | {p99:.2} | \
-                 {memory:.0} |"
+                 {memory} |"
             );
             bars.extend((*role != Role::Baseline).then_some(Bar { name, ratio, most }));
         }

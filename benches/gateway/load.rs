@@ -10,7 +10,7 @@ use std::{
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper_util::rt::TokioIo;
-use tokio::{net::TcpStream, runtime, task::LocalSet};
+use tokio::{net::TcpStream, runtime, task::LocalSet, time::timeout};
 
 use crate::usage;
 
@@ -21,6 +21,7 @@ const TURN: Duration = Duration::from_secs(2);
 const WARM_UP: Duration = Duration::from_secs(1);
 /// Audit records that are still waiting are part of the cost.
 const SETTLING: Duration = Duration::from_millis(400);
+const PATIENCE: Duration = Duration::from_secs(20);
 
 pub type Request = http::Request<Full<Bytes>>;
 pub type Exchange = (Request, Expected);
@@ -129,7 +130,7 @@ async fn drive(
         }
         sender.ready().await.unwrap();
         let sent = Instant::now();
-        let response = sender.send_request(request).await.unwrap();
+        let response = timeout(PATIENCE, sender.send_request(request)).await.unwrap().unwrap();
         let (status, body) = (response.status(), response.collect().await.unwrap().to_bytes());
         latencies.push(sent.elapsed());
         expected.check(status, str::from_utf8(&body).unwrap());

@@ -224,7 +224,7 @@ pub fn repeating(exchange: Exchange) -> impl Fn(u64) -> Exchange {
     move |_| exchange.clone()
 }
 
-pub fn through(gateway: Gateway, callers: Vec<Rc<Caller>>) -> Path {
+fn through(gateway: Gateway, callers: Vec<Rc<Caller>>) -> Path {
     let (address, pid) = (gateway.server.address().into(), gateway.server.process.0.id());
     Path { address, pid, callers, _keep: Box::new(gateway) }
 }

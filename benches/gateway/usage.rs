@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use procfs::{
-    WithCurrentSystemInfo,
-    process::{Stat, all_processes},
-};
+use procfs::process::{Process, Stat, Status, all_processes};
 
 /// User and system time, of all threads.
 pub fn cpu(pid: u32) -> Duration {
@@ -13,8 +10,12 @@ pub fn cpu(pid: u32) -> Duration {
     Duration::from_secs(ticks) / procfs::ticks_per_second() as u32
 }
 
-pub fn resident_mebibytes(pid: u32) -> f64 {
-    family(pid).iter().map(|it| it.rss_bytes().get()).sum::<u64>() as f64 / f64::from(1 << 20)
+/// In MiB: all that is resident, and how much of that is heap and stack.
+pub fn memory(pid: u32) -> String {
+    let status = |it: &Stat| Process::new(it.pid).and_then(|it| it.status()).ok();
+    let all = Vec::from_iter(family(pid).iter().filter_map(status));
+    let sum = |part: fn(&Status) -> Option<u64>| all.iter().filter_map(part).sum::<u64>() as f64;
+    format!("{:.0} ({:.0})", sum(|it| it.vmrss) / 1024.0, sum(|it| it.rssanon) / 1024.0)
 }
 
 fn family(pid: u32) -> Vec<Stat> {

@@ -73,7 +73,8 @@ pub async fn begin_session(visit: &Visit, secret: &str, response: Response) -> A
 async fn end_old_session(visit: &Visit) -> Result<(), Refusal> {
     match visit.act::<IgnoredAny>(Service::Account, "sign_out", json!({})).await {
         Err(why) if !has_ended(&why) => Err(why.kind().because(format!(
-            "You are still signed in as before, since that session could not be ended. {why}"
+            "You are still signed in as before, since that session could not be ended. {why} If you \
+             used a link, ask for a new one."
         ))),
         _ => Ok(()),
     }

@@ -1,21 +1,19 @@
 //! One request's file. Each layer notes what it learnt, and the audit record is written from it.
 
 use std::{
-    net::IpAddr,
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
 use futures_util::TryFutureExt;
-use http::HeaderMap;
 use parking_lot::{Mutex, MutexGuard};
-use tokio::{sync::mpsc, time::Instant};
+use tokio::time::Instant;
 
-use super::{Budget, Gate, Profile, Rates, crowd::Place};
+use super::{Arrival, Budget, Door, Gate, Profile, Rates, crowd::Place};
 use crate::{
     audit::{self, Delegated, Entry, Flood, Outcome, Record},
     clock::Time,
-    identity::{Caller, Need, Presented, Tenant},
+    identity::{Caller, Need, Tenant},
     mcp::{Method, Request, Trace},
     policy::{Name, Standing},
     refusal::{Kind, Refusal},
@@ -24,59 +22,6 @@ use crate::{
 
 /// Longer than any tool's name. An unknown name is the caller's text, and is cut here.
 const OPERATION_CHARS: usize = 128;
-
-/// What the transport knows of a request.
-pub struct Arrival {
-    pub tenant: Tenant,
-    pub presented: Presented,
-    pub address: Option<IpAddr>,
-    pub door: Door,
-    /// The tool that the caller says it is. It is written beside edits, and grants nothing.
-    pub client: Option<String>,
-    /// Whether the caller says that it is an AI.
-    pub declares_agent: bool,
-    /// The gateway's origin as this caller reached it.
-    pub origin: Option<String>,
-    /// The `Mcp-Param-*` headers. `None` where the transport has no headers.
-    pub mirrored: Option<HeaderMap>,
-    /// The legacy session that the caller names, or that `initialize` has just opened.
-    pub session: Mutex<Option<String>>,
-    /// Takes messages that go before the answer, if the caller can be sent any.
-    pub outlet: Option<mpsc::Sender<Vec<u8>>>,
-}
-
-impl Arrival {
-    /// A request that came from no socket.
-    pub fn local(tenant: Tenant, presented: Presented) -> Self {
-        Self {
-            tenant,
-            presented,
-            address: None,
-            door: Door::Mcp,
-            client: None,
-            declares_agent: false,
-            origin: None,
-            mirrored: None,
-            session: Mutex::default(),
-            outlet: None,
-        }
-    }
-
-    /// Where this tenant's paths start, for a caller who came by `origin` or else by no socket.
-    pub fn site(&self, usual_origin: &str) -> String {
-        self.tenant.site(self.origin.as_deref().unwrap_or(usual_origin))
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Door {
-    Mcp,
-    Rest,
-    /// A form that a person sent.
-    ConsoleForm,
-    /// A read that a page needs.
-    ConsolePage,
-}
 
 pub struct Docket {
     pub gate: Arc<Gate>,
@@ -201,11 +146,11 @@ impl Docket {
 
     /// Stores the record in the transaction of the write that it describes.
     pub fn record_with(&self, db: &mut Db) -> Result<(), Refusal> {
-        let mut notes = self.notes();
-        let record = self.describe(&notes, Outcome::Allowed, None)?;
+        // The notes are not held over the statement, which can wait as long as the database does.
+        let record = self.describe(&self.notes(), Outcome::Allowed, None)?;
         audit::append(db, &self.gate.ring, &self.arrival.tenant, &[record])?;
         self.gate.trail.touch(&self.arrival.tenant);
-        notes.recorded = true;
+        self.notes().recorded = true;
         Ok(())
     }
 

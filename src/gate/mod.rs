@@ -1,5 +1,6 @@
 //! The one way in: the layers that every request passes, and the stack that orders them.
 
+mod arrival;
 mod backend;
 pub mod builtin;
 mod challenge;
@@ -12,16 +13,18 @@ mod limits;
 mod policies;
 pub mod rates;
 pub mod receipt;
+mod replies;
 mod step;
 pub mod tasks;
 
 use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
+pub use arrival::{Arrival, Door};
 pub use backend::{Backend, Data, Delivery, Fixed, Outcome, Profile};
 pub use challenge::Challenge;
 use crowd::Crowd;
-pub use docket::{Arrival, Docket, Door};
+pub use docket::Docket;
 pub use endpoint::{Answer, Endpoint};
 use layers::{Bind, Decide, Describe, Dispatch, Limit, Observe, Record, Resolve, Throttle, Verify};
 pub use limits::Limits;

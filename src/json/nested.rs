@@ -24,7 +24,7 @@ struct Level<'s, 'a> {
 }
 
 impl Level<'_, '_> {
-    fn is_no_object<E>(self) -> Result<(), E> {
+    fn give_none<E>(self) -> Result<(), E> {
         self.levels.fill_with(|| None);
         Ok(())
     }
@@ -41,7 +41,7 @@ impl<'a> DeserializeSeed<'a> for Level<'_, 'a> {
 macro_rules! no_objects {
     ($($visit:ident($kind:ty)),*) => {$(
         fn $visit<E>(self, _: $kind) -> Result<(), E> {
-            self.is_no_object()
+            self.give_none()
         }
     )*};
 }
@@ -71,7 +71,7 @@ impl<'a> Visitor<'a> for Level<'_, 'a> {
     }
 
     fn visit_seq<A: SeqAccess<'a>>(self, items: A) -> Result<(), A::Error> {
-        IgnoredAny.visit_seq(items).and_then(|_| self.is_no_object())
+        IgnoredAny.visit_seq(items).and_then(|_| self.give_none())
     }
 
     no_objects!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));

@@ -1,7 +1,7 @@
 //! Another server may read an argument otherwise than a condition does: `"5"` as 5, `Count` as
 //! `count`, or `"[1]"` as a list. Such a value is refused before a condition sees it.
 
-use std::fmt::Display;
+use std::{cell::OnceCell, collections::HashMap, fmt::Display};
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
@@ -33,6 +33,8 @@ struct Choices<'a> {
     schemas: Vec<&'a Value>,
     /// Empty if any will do.
     types: Vec<&'a str>,
+    /// The names of their properties, by what is left of each when it is folded.
+    by_folded: OnceCell<HashMap<String, &'a str>>,
 }
 
 impl<'a> Choices<'a> {
@@ -49,7 +51,7 @@ impl<'a> Choices<'a> {
             }
             schemas.push(schema);
             waiting.extend(under(schema, &["anyOf", "oneOf", "allOf"]));
-            for reference in keyed(schema, &["$ref"]).filter_map(Value::as_str) {
+            if let Some(reference) = schema.get("$ref").and_then(Value::as_str) {
                 let decoded = percent_decode_str(reference).decode_utf8_lossy();
                 let target = decoded.strip_prefix('#').and_then(|pointer| root.pointer(pointer));
                 waiting.push(target.ok_or("the tool's schema has a `$ref` that leads outside it")?);
@@ -62,7 +64,7 @@ impl<'a> Choices<'a> {
             Vec::from_iter(schemas.iter().filter(|_| !is_open).flat_map(|it| types(it)));
         types.sort_unstable();
         types.dedup();
-        Ok(Self { root, schemas, types })
+        Ok(Self { root, schemas, types, by_folded: OnceCell::new() })
     }
 
     fn check(&self, place: &dyn Display, value: &Value) -> Result<(), String> {
@@ -96,9 +98,9 @@ impl<'a> Choices<'a> {
         for (name, value) in members {
             let mut schemas = Vec::from_iter(properties.iter().filter_map(|all| all.get(name)));
             if schemas.is_empty() {
-                let (plain, mut known) =
-                    (folded(name), properties.iter().flat_map(|all| all.keys()));
-                if let Some(meant) = known.find(|it| folded(it) == plain) {
+                let known = properties.iter().flat_map(|all| all.keys());
+                let fold_all = || known.map(|it| (folded(it), it.as_str())).collect();
+                if let Some(meant) = self.by_folded.get_or_init(fold_all).get(&folded(name)) {
                     return Err(format!("`{name}` must be spelt `{meant}`"));
                 }
                 schemas.extend(self.under(&["additionalProperties"]));
@@ -115,19 +117,13 @@ impl<'a> Choices<'a> {
 
 /// What a schema holds under these keywords, each of which may be a list.
 fn under<'a>(schema: &'a Value, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
-    keyed(schema, keywords).flat_map(one_or_many)
-}
-
-/// A schema has few keywords, and looking at each is quicker than hashing those that are wanted.
-fn keyed<'a>(schema: &'a Value, keywords: &'static [&str]) -> impl Iterator<Item = &'a Value> {
-    let all = schema.as_object().into_iter().flatten();
-    all.filter(|(keyword, _)| keywords.contains(&keyword.as_str())).map(|(_, value)| value)
+    keywords.iter().filter_map(|keyword| schema.get(keyword)).flat_map(one_or_many)
 }
 
 fn types(schema: &Value) -> impl Iterator<Item = &str> {
     let named = under(schema, &["type"]).filter_map(Value::as_str);
     let named = named.map(|name| if name == "integer" { "number" } else { name });
-    named.chain(under(schema, &["enum"]).chain(keyed(schema, &["const"])).map(kind))
+    named.chain(under(schema, &["enum"]).chain(schema.get("const")).map(kind))
 }
 
 fn takes_anything(schema: &Value) -> bool {

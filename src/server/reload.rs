@@ -57,7 +57,8 @@ impl Watcher {
     pub async fn run(mut self, gateway: Arc<Gateway>) {
         let mut last_seen = Ok(self.in_force.clone());
         loop {
-            let files = self.in_force.policies.len() as u32;
+            let is_changing = last_seen.as_ref().is_ok_and(|seen| *seen != self.in_force);
+            let files = if is_changing { 0 } else { self.in_force.policies.len() as u32 };
             tokio::time::sleep(POLL.max(PAUSE_FOR_EACH * files)).await;
             let watched = gateway.clone();
             let look = move || Files::of(&watched).map_err(|fault| format!("{fault:#}"));
@@ -116,7 +117,8 @@ impl Watcher {
 
     fn attend(&self, gateway: &Gateway) {
         if self.duty == Duty::Serve {
-            gateway.wiring().upstreams().zip(0..).for_each(|(it, place)| it.attend(place));
+            let wiring = gateway.wiring();
+            wiring.upstreams().for_each(|it| it.attend(wiring.config.upstreams.len()));
         }
     }
 }

@@ -137,7 +137,10 @@ fn mail_is_what_came_to_the_readers_character_in_thirty_days() {
     letter("To Bo", json!([bo]));
     let gone = stage.add("character", "Gone", json!({}));
     letter("To one who is gone", json!([gone]));
-    stage.world.owner.api().delete(&format!("/character/{gone}")).ok();
+    let secret = letter("Hidden, to the same", json!([gone]));
+    let owner = stage.world.owner.api();
+    owner.patch(&format!("/narrative/{secret}"), json!({ "hidden": true })).ok();
+    owner.delete(&format!("/character/{gone}")).ok();
     actor.create(
         "narrative",
         merged(message.clone(), json!({ "name": "Own", "narrator": stage.isa })),
@@ -157,6 +160,11 @@ fn mail_is_what_came_to_the_readers_character_in_thirty_days() {
     assert_eq!([&all, &brief].map(|it| names(&it["rows"])), ["Read, To all"; 2]);
     assert_eq!(each(&all["rows"], "story"), ["Dear you."; 2]);
     assert_eq!((brief["rows"][0].get("story"), &brief["rows"][1]), (None, &all["rows"][1]));
+
+    owner.patch("/world", json!({ "owner_character": stage.isa })).ok();
+    let lens = stage.lens(json!({}), json!({ "types": ["law"], "mail": "all" }));
+    let keepers = names(&stage.frame(&stage.world.owner, &lens)["mail"]["rows"]);
+    assert!(keepers.contains("To all") && !keepers.contains("Hidden"), "{keepers}");
 }
 
 #[test]

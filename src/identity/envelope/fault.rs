@@ -7,6 +7,8 @@ use crate::refusal::{Kind, Refusal};
 pub enum Fault {
     #[error("it is not an object")]
     NotAnObject,
+    #[error("it is over the limit of {0} bytes")]
+    TooLarge(usize),
     #[error("its `schema` must be `sagasmith.auth-context/v2` or `sagasmith.auth-context/v1`")]
     Schema,
     #[error("its key `{0:.100}` is {1}")]

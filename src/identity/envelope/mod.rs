@@ -21,6 +21,8 @@ use crate::{
     keyring::{Digest, DigestKey},
 };
 
+/// More than every field at its longest, with each character escaped. Anyone can have one parsed.
+const MOST_BYTES: usize = 256 * 1024;
 const LONGEST_LIFE: SignedDuration = SignedDuration::from_mins(15);
 const V1_LIFE: SignedDuration = SignedDuration::from_mins(5);
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(30);
@@ -35,6 +37,7 @@ pub struct Envelope {
 impl Envelope {
     /// Checks the form. It says nothing yet about who signed it.
     pub fn parse(json: &RawValue) -> Result<Self, Fault> {
+        ensure(json.get().len() <= MOST_BYTES, || Fault::TooLarge(MOST_BYTES))?;
         let mut sent: Members<Value> =
             serde_json::from_str(json.get()).map_err(|_| Fault::NotAnObject)?;
         let schema = sent.0.iter().find(|(name, _)| name == "schema");

@@ -18,7 +18,9 @@ use crate::{
     services::upstream::{Shelf, link::Failure},
 };
 
-const CHECK_UP: Duration = Duration::from_secs(30);
+/// Each round closes the connections that have been idle for too long.
+const ROUND: Duration = Duration::from_secs(5);
+const ROUNDS_TO_A_CHECK_UP: usize = 6;
 const STAGGER: Duration = Duration::from_millis(3);
 const MOST_REPORTS: usize = 10_000;
 
@@ -118,19 +120,23 @@ impl Upstream {
     }
 
     /// Looks in on it, which starts a child, and goes on doing so for as long as it is configured.
-    /// Its `place` among all upstreams sets when, so that thousands are not called at once.
-    pub fn attend(self: &Arc<Self>, place: u32) {
-        let upstream = Arc::downgrade(self);
+    /// If it is one `among` many, it first waits a while, so that not all are called at once.
+    pub fn attend(self: &Arc<Self>, among: usize) {
+        let (upstream, wait) =
+            (Arc::downgrade(self), STAGGER * rand::random_range(0..=among as u32));
         let rounds = tokio::spawn(async move {
-            tokio::time::sleep(STAGGER * place).await;
-            while let Some(upstream) = upstream.upgrade() {
+            tokio::time::sleep(wait).await;
+            for round in (0..ROUNDS_TO_A_CHECK_UP).cycle() {
+                let Some(upstream) = upstream.upgrade() else { break };
                 upstream.tidy();
-                if let Err(failure) = upstream.check_up().await {
+                if round == 0
+                    && let Err(failure) = upstream.check_up().await
+                {
                     upstream.lacks_legacy.store(false, Relaxed);
                     upstream.failed(&failure);
                 }
                 drop(upstream);
-                tokio::time::sleep(CHECK_UP).await;
+                tokio::time::sleep(ROUND).await;
             }
         });
         *self.watch.rounds.lock() = Some(AbortOnDropHandle::new(rounds));

@@ -85,7 +85,12 @@ fn received(db: &mut Db, view: &View, character: Uuid) -> Result<Vec<Card>, Stor
         Filter { proposed: Presence::LeftOut, ..Filter::kind(Type::Narrative, "message") };
     let mut all =
         view.cards(db, &Filter { links_to: Some(("characters", character)), ..messages })?;
-    all.extend(view.cards(db, &Filter { is_to_everyone: true, ..messages })?);
+    for card in view.cards(db, &Filter { is_to_everyone: true, ..messages })? {
+        let is_for_all = |seen: Seen| seen.element.is_to_everyone();
+        if !card.hidden || view.find_any(db, card.id)?.is_some_and(is_for_all) {
+            all.push(card);
+        }
+    }
     let own = Filter {
         links_to: Some(("narrator", character)),
         created_by: Some(Who(view.member)),
