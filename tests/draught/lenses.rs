@@ -161,7 +161,8 @@ fn mail_is_what_came_to_the_readers_character_in_thirty_days() {
     assert_eq!(each(&all["rows"], "story"), ["Dear you."; 2]);
     assert_eq!((brief["rows"][0].get("story"), &brief["rows"][1]), (None, &all["rows"][1]));
 
-    owner.patch("/world", json!({ "owner_character": stage.isa })).ok();
+    let cy = stage.add("character", "Cy", json!({}));
+    owner.patch("/world", json!({ "owner_character": cy })).ok();
     let lens = stage.lens(json!({}), json!({ "types": ["law"], "mail": "all" }));
     let keepers = names(&stage.frame(&stage.world.owner, &lens)["mail"]["rows"]);
     assert!(keepers.contains("To all") && !keepers.contains("Hidden"), "{keepers}");
