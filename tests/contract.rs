@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use crate::{
     support::*,
     verdicts::{
-        stage::TOOLS,
+        calls::TOOLS,
         table::Caller,
         walk::{Cell, WALK, assert_none},
     },

@@ -1,5 +1,6 @@
 //! Who may call what, and when: every tool and action, by every role, in every phase.
 
+pub mod calls;
 pub mod stage;
 pub mod stored;
 pub mod table;
@@ -7,7 +8,7 @@ pub mod walk;
 
 use std::collections::BTreeSet;
 
-use stage::{TOOLS, selector};
+use calls::{TOOLS, selector};
 use table::{Caller, May, rows};
 use walk::{Cell, WALK, assert_none};
 

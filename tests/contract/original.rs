@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::{
     support::*,
     verdicts::{
-        stage::TOOLS,
+        calls::TOOLS,
         table::{May, PHASES, rows},
     },
 };

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use crate::{
     support::*,
     verdicts::{
-        stage::{Stage, TOOLS, tool_of},
+        calls::{Calls, TOOLS, tool_of},
+        stage::Stage,
         table::Caller,
         walk::WALK,
     },

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{support::*, verdicts::stage::TOOLS};
+use crate::{support::*, verdicts::calls::TOOLS};
 
 /// All that Web offers to a model, in any phase. The Agent fails a turn that lacks one.
 const OFFERED: &str = "campaign_change campaign_event campaign_query character_action \

@@ -1,27 +1,15 @@
 //! A table on which any call of `calls.toml` can succeed, and which a snapshot puts back.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::sync::LazyLock;
 
-use super::{stored::Stored, table::Caller};
+use super::{
+    calls::{Calls, tool_of},
+    stored::Stored,
+    table::Caller,
+};
 use crate::support::*;
 
-/// The listing, by name.
-pub static TOOLS: LazyLock<BTreeMap<String, Value>> = LazyLock::new(|| {
-    let listing = Gateway::new().client("/dnd/mcp").request("tools/list", json!({}));
-    let tools = listing.ok()["result"]["tools"].as_array().unwrap();
-    tools.iter().map(|tool| (text(&tool["name"]), tool.clone())).collect()
-});
-static CALLS: LazyLock<Value> =
-    LazyLock::new(|| toml::from_str(include_str!("calls.toml")).unwrap());
 static CAST: LazyLock<Value> = LazyLock::new(|| toml::from_str(include_str!("cast.toml")).unwrap());
-
-/// The argument that picks a tool's action, and its values.
-pub fn selector(tool: &Value) -> Option<(&'static str, Vec<String>)> {
-    ["action", "view", "mode", "scope"].into_iter().find_map(|name| {
-        let actions = tool["inputSchema"]["properties"][name]["enum"].as_array()?;
-        Some((name, actions.iter().map(text).collect()))
-    })
-}
 
 pub struct Stage {
     pub table: Table,
@@ -91,13 +79,7 @@ impl Stage {
         if self.stored.now() == self.as_set {
             return;
         }
-        // Nothing is restored in play, and nobody leaves play in the middle of a conversation.
-        if self.table.read(DM).data()["result"]["effective_game_phase"] == "play" {
-            if self.run("npc_conversation.list")["count"] != 0 {
-                self.run("npc_conversation.abort the open one");
-            }
-            self.table.set_phase(DM, "lobby").ok();
-        }
+        self.leave_play();
         self.run("snapshot_restore");
         self.as_set = self.stored.now();
     }
@@ -110,58 +92,20 @@ impl Stage {
         };
         self.table.call_with(caller.principal(), tool, arguments.clone(), acting)
     }
+}
+
+impl Calls for Stage {
+    fn table(&self) -> &Table {
+        &self.table
+    }
+
+    fn name(&self, name: &str) -> &Value {
+        &self.names[name]
+    }
 
     fn run(&self, call: &str) -> Value {
         let reply = self.send(Caller::Owner, tool_of(call), &self.arrange(call, true));
         assert!(reply.is_ok(), "{call}: {}", reply.message());
         reply.data()
     }
-
-    /// The call's arguments. If it `can_run` in this phase, what it needs is done first.
-    pub fn arrange(&self, call: &str, can_run: bool) -> Value {
-        let mut given = CALLS.get(call).cloned().unwrap_or(json!({}));
-        let steps = given.as_object_mut().unwrap().shift_remove("after").filter(|_| can_run);
-        let steps = steps.iter().flat_map(|steps| steps.as_array().unwrap());
-        let last = steps.fold(None, |_, step| Some(self.run(&text(step))));
-        self.fill(&mut given, last.as_ref());
-
-        let tool = &TOOLS[tool_of(call)];
-        let mut usual = json!({ "campaign_id": self.table.id, "idempotency_key": unique() });
-        let declared = &tool["inputSchema"]["properties"];
-        usual.as_object_mut().unwrap().retain(|name, _| declared.get(name).is_some());
-        if let Some((name, _)) = selector(tool) {
-            usual[name] = call.split(['.', ' ']).nth(1).into();
-        }
-        if let Some(guard) = tool["_meta"]["sagasmith_campaign_revision_argument"].as_str() {
-            usual[guard] = self.table.revision();
-        } else if let Some(id) = given["character_id"].as_str() {
-            usual["expected_revision"] =
-                self.table.card(DM, id).data()["result"]["revision"].clone();
-        }
-        merged(usual, given)
-    }
-
-    fn fill(&self, value: &mut Value, last: Option<&Value>) {
-        match value {
-            Value::Array(all) => all.iter_mut().for_each(|it| self.fill(it, last)),
-            Value::Object(all) => all.values_mut().for_each(|it| self.fill(it, last)),
-            Value::String(word) if word == "$new" => *word = unique(),
-            Value::String(word) if word.starts_with('$') => *value = self.names[&word[1..]].clone(),
-            Value::String(path) if path.starts_with('/') => {
-                *value = match last {
-                    Some(answer) => {
-                        answer.pointer(path).unwrap_or_else(|| panic!("{path} in {answer}")).clone()
-                    }
-                    // The call is to be refused before this is looked at.
-                    None if path.ends_with("revision") || path.ends_with("version") => json!(1),
-                    None => json!(uuid::Uuid::nil()),
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
-pub fn tool_of(call: &str) -> &str {
-    call.split(['.', ' ']).next().unwrap()
 }

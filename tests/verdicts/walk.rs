@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use super::{
-    stage::{Stage, TOOLS},
+    calls::{Calls, TOOLS},
+    stage::Stage,
     table::{Caller, May, PHASES, Row, rows},
 };
 use crate::support::*;

@@ -2,7 +2,10 @@
 
 use rand::{SeedableRng, rngs::StdRng};
 
-use super::timings::Timings;
+use super::{
+    timings::Timings,
+    verdicts::calls::{CALLS, Calls},
+};
 use crate::{
     support::*,
     worlds::{COMMON_WORD, prose},
@@ -38,7 +41,7 @@ impl Campaign {
     /// It is left in the middle of its fight.
     pub fn new(gateway: &Gateway, scale: usize) -> Self {
         let table = Table::new(gateway);
-        let calls = toml::from_str(include_str!("../../../tests/verdicts/calls.toml")).unwrap();
+        let calls = CALLS.clone();
         let names = json!({ "campaign": table.id, "other_phase": "play", "head": "" });
         let mut campaign = Self { table, scale, calls, names, snapshots: <_>::default() };
         campaign.calls["rule_search"]["query"] = COMMON_WORD.into();

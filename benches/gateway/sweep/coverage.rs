@@ -3,7 +3,7 @@
 use super::{
     doors::Door,
     timings::Timings,
-    verdicts::stage::{TOOLS, selector},
+    verdicts::calls::{TOOLS, selector},
 };
 use crate::support::*;
 

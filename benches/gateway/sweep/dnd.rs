@@ -6,7 +6,7 @@ use super::{
     doors::{self, Door},
     timings::Timings,
     verdicts::{
-        stage::{TOOLS, selector, tool_of},
+        calls::{Calls, TOOLS, tool_of},
         table::{Caller, May, Row, rows},
     },
 };
@@ -35,7 +35,7 @@ impl Campaign {
 
     fn try_out(&mut self, row @ Row { call, by_phase }: &Row, phase: usize, timings: &mut Timings) {
         let is_a_read = TOOLS[row.tool()]["annotations"]["readOnlyHint"] == true;
-        let arguments = self.arranged(call);
+        let arguments = self.arrange(call, true);
         self.time(DM, call, arguments.clone(), timings);
         if is_a_read && by_phase[phase].admits(Caller::Controller) {
             self.time(PLAYER, call, arguments, timings);
@@ -46,21 +46,12 @@ impl Campaign {
     }
 
     fn go_back(&mut self, phase: usize) {
-        // Nothing is restored in play, and nobody leaves play in the middle of a conversation.
-        if self.table.read(DM).data()["result"]["effective_game_phase"] == "play" {
-            if self.run("npc_conversation.list")["count"] != 0 {
-                self.run("npc_conversation.abort the open one");
-            }
-            self.table.set_phase(DM, "lobby").ok();
-        }
-        let (snapshot, mut restore) = (&self.snapshots[phase], self.arranged("snapshot_restore"));
+        self.leave_play();
+        let (snapshot, mut restore) =
+            (&self.snapshots[phase], self.arrange("snapshot_restore", true));
         restore["slot"] = snapshot["slot"].clone();
         self.table.call(DM, "snapshot_restore", restore).ok();
         self.names["head"] = snapshot["id"].clone();
-    }
-
-    pub fn run(&self, call: &str) -> Value {
-        self.time(DM, call, self.arranged(call), &mut Timings::default())
     }
 
     pub fn time(&self, who: &str, call: &str, arguments: Value, timings: &mut Timings) -> Value {
@@ -73,43 +64,22 @@ impl Campaign {
         timings.add(Door::Dnd, who, call, time);
         answer
     }
+}
 
-    /// Makes the calls that it comes `after`, and gives its arguments.
-    fn arranged(&self, call: &str) -> Value {
-        let mut given = self.calls.get(call).cloned().unwrap_or(json!({}));
-        let steps = given.as_object_mut().unwrap().shift_remove("after").unwrap_or(json!([]));
-        let last = steps.as_array().unwrap().iter().fold(Value::Null, |_, it| self.run(&text(it)));
-        self.fill(&mut given, &last);
-        self.completed(call, given)
+impl Calls for Campaign {
+    fn table(&self) -> &Table {
+        &self.table
     }
 
-    fn fill(&self, value: &mut Value, last: &Value) {
-        match value {
-            Value::Array(all) => all.iter_mut().for_each(|it| self.fill(it, last)),
-            Value::Object(all) => all.values_mut().for_each(|it| self.fill(it, last)),
-            Value::String(word) if word == "$new" => *word = unique(),
-            Value::String(word) if word.starts_with('$') => *value = self.names[&word[1..]].clone(),
-            Value::String(path) if path.starts_with('/') => {
-                *value = last.pointer(path).unwrap_or_else(|| panic!("{path} in {last}")).clone();
-            }
-            _ => {}
-        }
+    fn name(&self, name: &str) -> &Value {
+        &self.names[name]
     }
 
-    /// With the campaign, the action, the revision and an idempotency key.
-    pub fn completed(&self, call: &str, given: Value) -> Value {
-        let (table, tool) = (&self.table, &TOOLS[tool_of(call)]);
-        let mut usual = json!({ "campaign_id": table.id, "idempotency_key": unique() });
-        let declared = &tool["inputSchema"]["properties"];
-        usual.as_object_mut().unwrap().retain(|name, _| declared.get(name).is_some());
-        if let Some((name, _)) = selector(tool) {
-            usual[name] = call.split(['.', ' ']).nth(1).into();
-        }
-        if let Some(guard) = tool["_meta"]["sagasmith_campaign_revision_argument"].as_str() {
-            usual[guard] = table.revision();
-        } else if let Some(id) = given["character_id"].as_str() {
-            usual["expected_revision"] = table.card(DM, id).data()["result"]["revision"].take();
-        }
-        merged(usual, given)
+    fn written(&self) -> &Value {
+        &self.calls
+    }
+
+    fn run(&self, call: &str) -> Value {
+        self.time(DM, call, self.arrange(call, true), &mut Timings::default())
     }
 }

@@ -10,8 +10,7 @@ mod timings;
 #[allow(dead_code)]
 #[path = "../../../tests/verdicts"]
 mod verdicts {
-    pub mod stage;
-    pub mod stored;
+    pub mod calls;
     pub mod table;
 }
 
