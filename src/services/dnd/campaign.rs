@@ -174,6 +174,14 @@ impl Campaign {
         }
     }
 
+    /// For an argument that may only repeat it.
+    pub fn check_branch(&self, argument: &str, named: Option<Uuid>) -> Result<(), Refusal> {
+        named.is_none_or(|named| named == self.branch).ok_or_else(|| {
+            let message = format!("`{argument}` is not the current branch, {}.", self.branch);
+            Refusal::invalid(argument, message)
+        })
+    }
+
     pub fn dice(&self, ring: &KeyRing) -> Result<Dice, Refusal> {
         let seed = ring.unseal(self.id.as_bytes(), &self.sealed_seed);
         let seed = seed.ok_or_else(|| Refusal::internal("a campaign's seed does not open"))?;

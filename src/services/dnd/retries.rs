@@ -157,10 +157,7 @@ fn request(context: &Context<Dnd>) -> serde_json::Result<Vec<u8>> {
 }
 
 fn check_guard(call: &ToolCall<Dnd>, campaign: &Campaign) -> Result<(), Refusal> {
-    if call.common.branch_id.is_some_and(|branch| branch != campaign.branch) {
-        let message = format!("`branch_id` is not the current branch, {}.", campaign.branch);
-        return Err(Refusal::invalid("branch_id", message));
-    }
+    campaign.check_branch("branch_id", call.common.branch_id)?;
     let guards = [REVISION, CAMPAIGN_REVISION];
     let Some(guard) = guards.into_iter().find(|guard| call.spec.common.contains(guard)) else {
         return Ok(());

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 use uuid::Uuid;
 
-use super::check_branch;
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     json::Text,
@@ -169,7 +168,7 @@ impl Tool for NpcConversation {
     fn run(&self, context: &mut Context<Dnd>) -> Result<Answer, Refusal> {
         let (seat, db) = (context.scope.dm()?, &mut *context.db);
         let Self { campaign_id, action, ref payload } = *self;
-        check_branch(seat, "payload.branch_id", payload.branch_id)?;
+        seat.campaign.check_branch("payload.branch_id", payload.branch_id)?;
         let brief = |conversation| Status::of(conversation, |_| None);
         Ok(match action {
             Action::Open => {

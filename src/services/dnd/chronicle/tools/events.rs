@@ -6,7 +6,6 @@ use serde_json::{Map, Value};
 use strum::VariantNames;
 use uuid::Uuid;
 
-use super::check_branch;
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     json::{List, Text},
@@ -114,7 +113,7 @@ impl Tool for CampaignEvent {
     }
 
     fn run(&self, context: &mut Context<Dnd>) -> Result<Self::Output, Refusal> {
-        check_branch(context.scope.seat()?, "payload.branch_id", self.payload.branch_id)?;
+        context.scope.seat()?.campaign.check_branch("payload.branch_id", self.payload.branch_id)?;
         if self.action == Action::Add {
             return Ok(Facade::ok(self.action, Events::Added(self.add(context)?.into())));
         }

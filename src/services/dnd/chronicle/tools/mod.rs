@@ -4,12 +4,9 @@ mod conversations;
 mod events;
 mod snapshots;
 
-use uuid::Uuid;
-
 use crate::{
     gate::builtin::{Spec, Tool, ToolCall},
-    refusal::Refusal,
-    services::dnd::{Dnd, access::Seat},
+    services::dnd::Dnd,
 };
 
 pub fn all() -> Vec<Spec<Dnd>> {
@@ -29,12 +26,4 @@ pub fn lift_key(call: &mut ToolCall<Dnd>) {
         let key = arguments.pointer("/payload/idempotency_key");
         call.common.idempotency_key = key.and_then(|key| key.as_str()?.parse().ok());
     }
-}
-
-fn check_branch(seat: &Seat, name: &str, named: Option<Uuid>) -> Result<(), Refusal> {
-    let branch = seat.campaign.branch;
-    if named.is_some_and(|named| named != branch) {
-        return Err(Refusal::invalid(name, format!("`{name}` must be the current one, {branch}.")));
-    }
-    Ok(())
 }

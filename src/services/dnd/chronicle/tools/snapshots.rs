@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 use uuid::Uuid;
 
-use super::check_branch;
 use crate::{
     gate::builtin::{Access, Context, Hints, Tool},
     json::{Int, Text},
@@ -106,7 +105,7 @@ impl Tool for SnapshotRestore {
 
     fn run(&self, context: &mut Context<Dnd>) -> Result<Restored, Refusal> {
         let branch = needed(self.expected_branch_id, Self::NAME, "expected_branch_id")?;
-        check_branch(context.scope.dm()?, "expected_branch_id", Some(branch))?;
+        context.scope.dm()?.campaign.check_branch("expected_branch_id", Some(branch))?;
         let (seat, db) = (context.scope.seat.as_mut().ok_or_else(not_a_member)?, &mut *context.db);
         let shelf = Shelf::of(db, self.campaign_id)?;
         let mut snapshot = shelf.at(self.slot.get())?.clone();
