@@ -98,3 +98,33 @@ fn a_bad_line_is_answered_and_the_next_is_served() {
     home.fails("stdio account", "not served over MCP");
     home.fails("stdio dnd --tenant nobody", "no tenant `nobody`");
 }
+
+#[test]
+fn calls_sent_behind_initialize_are_answered_in_its_session_though_the_input_has_ended() {
+    let mock = Mock::new(Era::Legacy);
+    let home = Home::with_config(&mock.config("notes"));
+    home.write("policies/default/notes.toml", "[[allow]]");
+    let params = json!({ "protocolVersion": LEGACY, "clientInfo": { "name": "the caller" } });
+    let hello = json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params });
+    let calls = (1..=100).map(|id| call(id, LEGACY, "search", json!({})));
+    let input = Vec::from_iter([hello.to_string()].into_iter().chain(calls));
+    let replies = talk(&home, "stdio notes --principal user:ada", &input);
+    let has_run = |reply: &&Value| reply["result"]["content"][0]["text"] == "ran search";
+    assert_eq!((replies.len(), replies.iter().filter(has_run).count()), (101, 100), "{replies:?}");
+
+    let own = mock.seen("initialize").iter().position(|it| it.text.contains("the caller"));
+    let own = mock.state.sessions.lock().unwrap()[own.unwrap()].clone();
+    assert!(mock.seen("tools/call").iter().all(|it| it.header("mcp-session-id") == own));
+}
+
+#[test]
+fn a_listening_stream_ends_with_the_input() {
+    let mock = Mock::new(Era::Modern);
+    let home = Home::with_config(&mock.config("notes"));
+    home.write("policies/default/notes.toml", "[[allow]]");
+    let wanted = json!({ "notifications": { "toolsListChanged": true } });
+    let (_, listen) = Client::new("").prepare("subscriptions/listen", wanted);
+    let input = [listen.to_string(), call(999, MODERN, "search", json!({}))];
+    let said = json!(talk(&home, "stdio notes --principal user:ada", &input)).to_string();
+    assert!(said.contains("subscriptions/acknowledged") && said.contains("ran search"), "{said}");
+}

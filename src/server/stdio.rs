@@ -2,11 +2,13 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use futures_util::FutureExt;
 use tokio::{
     io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, stdin, stdout},
     sync::{Semaphore, mpsc},
     task::AbortHandle,
 };
+use tokio_util::task::TaskTracker;
 
 use super::{Gateway, stop_signal};
 use crate::{
@@ -30,9 +32,11 @@ pub async fn serve(gateway: &Gateway, endpoint: &Endpoint, arrival: Arrival) -> 
     }
 }
 
+/// Returns when only streams are left, which would go on for ever.
 async fn read(endpoint: &Endpoint, arrival: Arc<Arrival>, output: Output) -> anyhow::Result<()> {
     let (mut input, limits) = (BufReader::new(stdin()), endpoint.gate.rates().limits.clone());
     let (room, mut open) = (Arc::new(Semaphore::new(AT_ONCE)), HashMap::<_, AbortHandle>::new());
+    let unanswered = TaskTracker::new();
     while let Some(line) = next_line(&mut input, limits.body_bytes()).await? {
         let body = match line {
             Line::Whole(line) if line.trim_ascii().is_empty() => continue,
@@ -47,27 +51,35 @@ async fn read(endpoint: &Endpoint, arrival: Arc<Arrival>, output: Output) -> any
             task.iter().for_each(AbortHandle::abort);
             continue;
         }
+        if body.opens_a_session() {
+            // The lines that follow belong to its session, so they wait for that.
+            answer(endpoint.clone(), arrival.clone(), body).await;
+            tokio::spawn(follow_the_session(endpoint.clone(), arrival.clone()));
+            continue;
+        }
         let id = body.request().and_then(|request| Some(request.id.as_ref()?.get().to_owned()));
-        let (answered, turn) =
-            (answer(endpoint.clone(), arrival.clone(), body), room.clone().acquire_owned().await?);
-        let task = tokio::spawn(async move {
-            answered.await;
-            drop(turn);
-        });
+        let is_endless = body.request().is_some_and(|request| request.method == Method::Listen);
+        let held = (room.clone().acquire_owned().await?, (!is_endless).then(|| unanswered.token()));
+        let answered = answer(endpoint.clone(), arrival.clone(), body);
+        let task = tokio::spawn(answered.map(|()| drop(held)));
         open.retain(|_, task| !task.is_finished());
         open.extend(id.map(|id| (id, task.abort_handle())));
     }
+    unanswered.close();
+    unanswered.wait().await;
     Ok(())
 }
 
-/// After `initialize`, it goes on to write what the session's upstreams say unasked.
 async fn answer(endpoint: Endpoint, arrival: Arc<Arrival>, body: Body) {
-    let opens_a_session = body.opens_a_session();
     let reply = endpoint.answer(&arrival, body, &Trace::default()).await.body;
     if let (Some(reply), Some(output)) = (reply, &arrival.outlet) {
         output.send(reply.json).await.ok();
     }
-    if opens_a_session && arrival.session.lock().is_some() {
+}
+
+/// Writes what the session's upstreams say unasked.
+async fn follow_the_session(endpoint: Endpoint, arrival: Arc<Arrival>) {
+    if arrival.session.lock().is_some() {
         let stream = Body::about_the_session(Method::OpenStream);
         endpoint.answer(&arrival, stream, &Trace::default()).await;
     }
