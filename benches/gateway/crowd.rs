@@ -1,6 +1,9 @@
 //! A proxied call in a crowded gateway, beside one with one tenant, one key and one rule.
 
-use std::{rc::Rc, time::Instant};
+use std::{
+    rc::Rc,
+    time::{Duration, Instant},
+};
 
 use loregate::{
     audit,
@@ -14,7 +17,7 @@ use loregate::{
 };
 
 use crate::{
-    load::{self, CONNECTIONS, Exchange, Pace, Path, callers},
+    load::{self, CONNECTIONS, Exchange, Pace, Path, Sample, callers},
     nginx::{self, Nginx},
     paths::{self, LIMITS, RULE, search},
     support::*,
@@ -34,6 +37,12 @@ pub fn run() {
         ("Crowded, 100 tenants call", crowd.path(100)),
         ("Crowded, all call", crowd.path(TENANTS)),
     ];
+    let [.., (_, everyone)] = &all;
+    let mut first_calls = Sample::default();
+    while first_calls.calls() < TENANTS * KEYS_EACH {
+        first_calls.take(everyone, Pace::Flat, Duration::from_secs(1));
+    }
+    println!("The first call with each key takes {:.1} µs.", first_calls.cpu_microseconds());
     let samples = load::interleave(all.iter().map(|(_, path)| path), Pace::Flat);
     println!("\n| Gateway | CPU µs | Ratio | Calls/s | MiB (heap) |");
     println!("| --- | ---: | ---: | ---: | ---: |");

@@ -97,16 +97,20 @@ impl Sample {
         self.cpu += usage::cpu(path.pid) - cpu_before;
     }
 
+    pub fn calls(&self) -> usize {
+        self.latencies.len()
+    }
+
     pub fn cpu_microseconds(&self) -> f64 {
-        self.cpu.as_secs_f64() * 1e6 / self.latencies.len() as f64
+        self.cpu.as_secs_f64() * 1e6 / self.calls() as f64
     }
 
     pub fn rate(&self) -> f64 {
-        self.latencies.len() as f64 / self.elapsed.as_secs_f64()
+        self.calls() as f64 / self.elapsed.as_secs_f64()
     }
 
     pub fn milliseconds_at(&mut self, quantile: f64) -> f64 {
-        let place = (self.latencies.len() as f64 * quantile) as usize;
+        let place = (self.calls() as f64 * quantile) as usize;
         self.latencies.select_nth_unstable(place).1.as_secs_f64() * 1e3
     }
 }
