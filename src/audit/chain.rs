@@ -78,8 +78,31 @@ pub fn append(
     tenant: &Tenant,
     records: &[Record],
 ) -> Result<(), StoreError> {
+    extend(db, ring, tenant, records).map(drop)
+}
+
+/// Also signs the end of the chain. A missing or forged checkpoint is evidence, and is left as it is.
+pub fn append_signed(
+    db: &mut Db,
+    ring: &KeyRing,
+    tenant: &Tenant,
+    records: &[Record],
+) -> Result<(), StoreError> {
+    match (extend(db, ring, tenant, records)?, signed(db, ring, tenant, Edge::Head)?) {
+        (Some(end), Some(head)) if head.seq < end.seq => sign(db, ring, tenant, Edge::Head, end),
+        _ => Ok(()),
+    }
+}
+
+/// Gives the new end of the chain.
+fn extend(
+    db: &mut Db,
+    ring: &KeyRing,
+    tenant: &Tenant,
+    records: &[Record],
+) -> Result<Option<Place>, StoreError> {
     let Some(mut place) = end(db, tenant)? else {
-        return Ok(());
+        return Ok(None);
     };
     let keys = ring.in_force();
     let step = |record| {
@@ -92,15 +115,8 @@ pub fn append(
             [tenant as _, &place.seq as _, &record.at as _, &record.json as _, &place.link as _]
         })
         .collect();
-    db.insert_all("audit_records (tenant, seq, at, record, link)", &rows)
-}
-
-/// Signs the end of the chain. A missing or forged checkpoint is evidence, and is left as it is.
-pub fn checkpoint(db: &mut Db, ring: &KeyRing, tenant: &Tenant) -> Result<(), StoreError> {
-    match (signed(db, ring, tenant, Edge::Head)?, end(db, tenant)?) {
-        (Some(head), Some(end)) if head.seq < end.seq => sign(db, ring, tenant, Edge::Head, end),
-        _ => Ok(()),
-    }
+    db.insert_all("audit_records (tenant, seq, at, record, link)", &rows)?;
+    Ok(Some(place))
 }
 
 /// Signs anew those checkpoints that `before` signed.

@@ -7,7 +7,7 @@ mod tally;
 mod trail;
 mod verify;
 
-pub use chain::{Stored, append, begin, checkpoint, is_empty, newest, read, sign_again};
+pub use chain::{Stored, append, append_signed, begin, is_empty, newest, read, sign_again};
 pub use record::{Delegated, Entry, Outcome, Record};
 pub use search::{Found, Recalled, Said, Search};
 pub use tally::{Count, Facet, Hours, Tallies, Term, count};

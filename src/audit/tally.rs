@@ -152,6 +152,10 @@ pub struct Tallies {
 }
 
 impl Tallies {
+    pub fn are_due(db: &mut Db, tenant: &Tenant) -> Result<bool, StoreError> {
+        untallied(db, tenant).map(|all| all.start < all.end - 1)
+    }
+
     pub fn due(db: &mut Db, tenant: &Tenant) -> Result<Option<Self>, StoreError> {
         let all = untallied(db, tenant)?;
         let blocks = all.start..(all.end - 1).min(all.start + ROUND);

@@ -20,8 +20,10 @@ use crate::{
 };
 
 const PERIOD: Duration = Duration::from_millis(250);
-/// This many waiting records are stored without waiting for the period to end.
+/// Records are stored before the period ends once one tenant has so many, or all have so many.
+/// Each tenant costs a signature each time, so many tenants wait for more.
 const GROUP: usize = 1000;
+const GROUP_OF_ALL: usize = 10_000;
 /// With this many waiting, the database is failing, and calls are refused rather than lost.
 const MOST_WAITING: usize = 50_000;
 /// Records of unmetered decisions that one credential, or all callers without one, may leave.
@@ -100,9 +102,10 @@ impl Trail {
 
     pub fn push(&self, tenant: &Tenant, record: Record) {
         let mut waiting = self.waiting.lock();
-        waiting.records.entry(tenant.clone()).or_default().push(record);
         waiting.total += 1;
-        if waiting.total == GROUP {
+        let own = waiting.records.entry(tenant.clone()).or_default();
+        own.push(record);
+        if own.len() == GROUP || waiting.total == GROUP_OF_ALL {
             self.group_is_full.notify_one();
         }
     }
@@ -170,8 +173,7 @@ impl Batch {
             return Ok(());
         }
         for (tenant, records) in &self.records {
-            chain::append(db, ring, tenant, records)?;
-            chain::checkpoint(db, ring, tenant)?;
+            chain::append_signed(db, ring, tenant, records)?;
         }
         if let Some((tenant, _)) = self.records.iter().find(|(_, records)| !records.is_empty()) {
             *tried = Some((tenant.clone(), chain::mark(db, tenant)?));

@@ -2,6 +2,7 @@
 
 pub mod backup;
 mod config;
+mod database;
 mod first_start;
 mod gateway;
 mod home;
@@ -17,9 +18,10 @@ mod upkeep;
 mod wiring;
 
 pub use config::Config;
+pub use database::Opening;
 pub use first_start::first_start;
 pub use gateway::{Duty, Gateway, environment_secret};
-pub use home::{Change, Home, Opening};
+pub use home::{Change, Home};
 pub use wiring::{Served, Wiring};
 
 /// Resolves when the process is asked to stop. It listens from this call on, even unpolled.

@@ -9,10 +9,11 @@ use crate::{
     gate::{rates::Ledger, tasks},
     identity::{Nonces, Tenant, sessions, tenants},
     services::worlds,
-    store::{Store, StoreError},
+    store::{Db, Store, StoreError},
 };
 
 const PERIOD: Duration = Duration::from_secs(60);
+const TENANTS_AT_ONCE: usize = 100;
 
 pub async fn run(gateway: Arc<Gateway>) {
     loop {
@@ -33,13 +34,32 @@ async fn once(gateway: &Gateway) -> anyhow::Result<()> {
     store.write(|db| worlds::prune(db, Time::now())).await?;
     store.write(|db| tasks::prune(db, Time::now())).await?;
     store.write(|db| Ledger::prune(db, Time::now())).await?;
-    for (tenant, _) in store.scan(tenants::list).await? {
-        if let Err(damage) = prune_trail(gateway, &tenant).await {
-            tracing::error!(%tenant, %damage, "the audit trail cannot be pruned");
+    for some in store.scan(tenants::list).await?.chunks(TENANTS_AT_ONCE) {
+        let some = Vec::from_iter(some.iter().map(|(tenant, _)| tenant.clone()));
+        for tenant in with_work_to_do(gateway, some).await? {
+            if let Err(damage) = prune_trail(gateway, &tenant).await {
+                tracing::error!(%tenant, %damage, "the audit trail cannot be pruned");
+            }
+            index_trail(store, &tenant).await?;
         }
-        index_trail(store, &tenant).await?;
     }
     Ok(gateway.shelf.sweep(store).await?)
+}
+
+/// One that cannot be read is among them, so that its fault is reported.
+async fn with_work_to_do(
+    gateway: &Gateway,
+    mut tenants: Vec<Tenant>,
+) -> Result<Vec<Tenant>, StoreError> {
+    let keep = gateway.wiring().config.audit;
+    let sift = move |db: &mut Db| {
+        tenants.retain(|tenant| {
+            audit::is_due(db, tenant, keep, Time::now()).unwrap_or(true)
+                || audit::Tallies::are_due(db, tenant).unwrap_or(true)
+        });
+        Ok(tenants)
+    };
+    gateway.home.store.scan(sift).await
 }
 
 /// A page at a time, so that other writes get their turn.

@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 
 use super::{FLEETING, KEYS, is_unused};
 use crate::{
-    server::home::{location, own_database, own_ring, schema},
+    server::database::{location, own_database, own_ring, schema},
     store::{Archive, Db, Location, Store},
 };
 

@@ -14,7 +14,7 @@ use crate::{
     keyring::{KeyRing, Stage, folder},
     server::{
         Home, Opening,
-        home::{own_ring, schema},
+        database::{own_ring, schema},
         rotation,
     },
     services::{

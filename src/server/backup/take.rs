@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use super::{Copied, DATABASE, FILES, FLEETING, KEYS, SETTINGS, copy_missing, is_unused, shelf_of};
 use crate::{
     files::make_private_folder,
-    server::{Home, home::schema},
+    server::{Home, database::schema},
     services::worlds::media::Shelf,
     store::{Archive, Db},
 };
