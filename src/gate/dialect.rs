@@ -185,6 +185,15 @@ pub fn rest_codes() -> Vec<(&'static str, StatusCode, &'static str)> {
     codes
 }
 
+#[derive(Serialize)]
+struct RpcData<'a> {
+    code: &'static str,
+    retryable: bool,
+    recovery: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+}
+
 pub fn rpc(refusal: &Refusal) -> RpcError {
     let error = match refusal.kind() {
         Kind::UnknownTool | Kind::InvalidParams => {
@@ -197,7 +206,7 @@ pub fn rpc(refusal: &Refusal) -> RpcError {
         kind => RpcError::new(Code::REFUSED, refusal.message()).with_status(classify(kind).0),
     };
     let Explained { code, retryable, recovery, .. } = explain(refusal);
-    error.with_data(json!({ "code": code, "retryable": retryable, "recovery": recovery }))
+    error.with_data(RpcData { code, retryable, recovery, reason: None })
 }
 
 /// For a request about a task of a built-in service.
@@ -206,7 +215,7 @@ pub fn task_reply(request: &Request, refusal: &Refusal) -> RpcError {
     if code != "authorization_denied" {
         return rpc_reply(request, refusal, false);
     }
-    let data = json!({ "code": code, "retryable": false, "recovery": recovery, "reason": message });
+    let data = RpcData { code, retryable: false, recovery, reason: Some(message) };
     RpcError::new(Code::TASK_REFUSED, message).with_data(data)
 }
 

@@ -2,9 +2,9 @@
 
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::Version;
+use crate::json::{Raw, to_raw_value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -48,7 +48,7 @@ pub struct RpcError {
     pub code: Code,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub data: Option<Box<Value>>,
+    pub data: Option<Raw>,
     #[serde(skip)]
     pub status: StatusCode,
 }
@@ -72,7 +72,7 @@ impl RpcError {
         Self { status, ..self }
     }
 
-    pub fn with_data(self, data: Value) -> Self {
-        Self { data: Some(Box::new(data)), ..self }
+    pub fn with_data(self, data: impl Serialize) -> Self {
+        Self { data: to_raw_value(&data).ok(), ..self }
     }
 }

@@ -1,7 +1,11 @@
 //! Another server may read an argument otherwise than a condition does: `"5"` as 5, `Count` as
 //! `count`, or `"[1]"` as a list. Such a value is refused before a condition sees it.
 
-use std::{cell::OnceCell, collections::HashMap, fmt::Display};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeSet, HashMap},
+    fmt::Display,
+};
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
@@ -60,17 +64,15 @@ impl<'a> Choices<'a> {
         let untyped = schemas.iter().filter(|schema| types(schema).next().is_none());
         let is_open =
             untyped.flat_map(|schema| under(schema, &["anyOf", "oneOf"])).any(takes_anything);
-        let mut types =
-            Vec::from_iter(schemas.iter().filter(|_| !is_open).flat_map(|it| types(it)));
-        types.sort_unstable();
-        types.dedup();
+        let types = schemas.iter().filter(|_| !is_open).flat_map(|it| types(it)).collect();
         Ok(Self { root, schemas, types, by_folded: OnceCell::new() })
     }
 
     fn check(&self, place: &dyn Display, value: &Value) -> Result<(), String> {
         let is_declared = |value: &Value| self.types.contains(&kind(value));
         if !value.is_null() && !self.types.is_empty() && !is_declared(value) {
-            return Err(format!("`{place}` must be of type {}", self.types.join(" or ")));
+            let types = Vec::from_iter(BTreeSet::from_iter(self.types.iter().copied()));
+            return Err(format!("`{place}` must be of type {}", types.join(" or ")));
         }
         match value {
             _ if self.schemas.is_empty() => Ok(()),

@@ -89,9 +89,7 @@ fn decode<'a, D: Domain>(
     let mismatch = |detail: &str| {
         Refusal::invalid(name, format!("Invalid `{name}`: expected {expected}{detail}."))
     };
-    let text = serde_json::from_str::<String>(value.get())
-        .ok()
-        .filter(|text| text.trim_start().starts_with(opening));
+    let text = json::string(value).filter(|text| text.trim_start().starts_with(opening));
     let text = text.ok_or_else(|| mismatch(""))?;
     json::check(&text, Bounds::BODY)
         .map_err(|flaw| mismatch(&format!(", and the string is refused: {flaw}")))?;
