@@ -13,7 +13,12 @@ thread_local! {
     static IS_CROWDED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// For a call that has just arrived: gives way, and so finds out whether it has company.
+/// How many turns a thread gives before it looks at its sockets again. With tokio's own 61, new
+/// calls would cut into a cohort.
+pub const TURNS_BETWEEN_POLLS: u32 = 512;
+
+/// For a call that has just arrived, or come back from the disk or an upstream: gives way, and so
+/// finds out whether it has company.
 pub async fn join() {
     let turn = TURNS.get().wrapping_add(1);
     TURNS.set(turn);

@@ -15,7 +15,7 @@
 //! | [`store`] | Connections, transactions and migrations |
 //! | [`telemetry`] | Logs, metrics and traces |
 //! | [`mcp`] | The wire |
-//! | [`refusal`], [`json`], [`keyring`], [`outbound`], [`tls`], [`files`], [`clock`], [`cohort`] | What all of them use |
+//! | [`refusal`], [`json`], [`keyring`], [`outbound`], [`sliced`], [`tls`], [`files`], [`clock`], [`cohort`] | What all of them use |
 
 // A whole stack is one future, which is deeper than the default.
 #![recursion_limit = "256"]
@@ -37,6 +37,7 @@ pub mod policy;
 pub mod refusal;
 pub mod server;
 pub mod services;
+pub mod sliced;
 pub mod store;
 pub mod telemetry;
 pub mod tls;

@@ -4,7 +4,8 @@
 //! for the answer drives it, which saves two wake-ups a call.
 
 use std::{
-    path::Path,
+    collections::{HashMap, hash_map::Entry},
+    path::{Path, PathBuf},
     pin::Pin,
     sync::Arc,
     task::{Context, Poll, Waker, ready},
@@ -25,14 +26,14 @@ use parking_lot::Mutex;
 use tokio::net::TcpStream;
 use tower::ServiceExt;
 
-use crate::{cohort, tls};
+use crate::{cohort, sliced::Sliced, tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Less than the 5 s after which Node and uvicorn close one, so that no request meets that close.
 const IDLE: Duration = Duration::from_secs(4);
 
 /// An `http` or `https` URL with a host, and no password in it.
-#[derive(Clone, PartialEq, serde::Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, serde::Deserialize)]
 #[serde(try_from = "String")]
 pub struct Url(Uri);
 
@@ -93,12 +94,31 @@ pub struct Pool {
     idle: Mutex<Vec<(Instant, Connection)>>,
 }
 
+/// Gives those who would make the same pool one between them.
+#[derive(Default)]
+pub struct Pools(HashMap<(Url, Option<PathBuf>, usize), Arc<Pool>>);
+
+impl Pools {
+    pub fn get(
+        &mut self,
+        url: &Url,
+        ca_file: Option<&Path>,
+        body_bytes: usize,
+    ) -> anyhow::Result<Arc<Pool>> {
+        Ok(match self.0.entry((url.clone(), ca_file.map(PathBuf::from), body_bytes)) {
+            Entry::Occupied(pool) => pool.get().clone(),
+            Entry::Vacant(place) => place.insert(Pool::new(url, ca_file, body_bytes)?).clone(),
+        })
+    }
+}
+
+type Sent = Sliced<Full<Bytes>>;
 type Socket = MaybeHttpsStream<TokioIo<TcpStream>>;
 
 struct Connection {
-    sender: http1::SendRequest<Full<Bytes>>,
+    sender: http1::SendRequest<Sent>,
     /// `None` once it has closed.
-    driver: Option<Box<http1::Connection<Socket, Full<Bytes>>>>,
+    driver: Option<Box<http1::Connection<Socket, Sent>>>,
 }
 
 /// A response's body. Read to its end, it gives its connection back.
@@ -138,7 +158,7 @@ impl Pool {
             None => Box::pin(self.connect()).await?,
         };
         headers.insert(HOST, self.host.clone());
-        let mut request = http::Request::new(body.into());
+        let mut request = http::Request::new(Sliced::new(body.into()));
         *request.method_mut() = method;
         *request.uri_mut() = self.path.clone();
         *request.headers_mut() = headers;
@@ -154,7 +174,8 @@ impl Pool {
 
     /// Closes the connections that have been idle for too long.
     pub fn tidy(&self) {
-        self.idle.lock().retain(|(since, _)| since.elapsed() < IDLE);
+        let now = Instant::now();
+        self.idle.lock().retain(|(since, _)| now - *since < IDLE);
     }
 
     fn reuse(&self) -> Option<Connection> {
@@ -171,8 +192,8 @@ impl Pool {
     async fn connect(&self) -> Result<Connection, Error> {
         let connecting = async {
             let socket = self.connector.clone().oneshot(self.url.0.clone()).await;
-            let (sender, driver) =
-                http1::handshake(socket.map_err(|error| anyhow!(error))?).await?;
+            let socket = socket.map_err(|error| anyhow!(error))?;
+            let (sender, driver) = http1::Builder::new().writev(false).handshake(socket).await?;
             anyhow::Ok(Connection { sender, driver: Some(Box::new(driver)) })
         };
         let connected = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await;
@@ -217,5 +238,20 @@ impl hyper::body::Body for Body {
             pool.idle.lock().extend(connection.take().map(|it| (Instant::now(), it)));
         }
         Poll::Ready(frame.map(Ok))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pool_is_shared_only_with_the_same_address_and_limit() {
+        let mut pools = Pools::default();
+        let mut get = |url: &str, most| pools.get(&url.parse().unwrap(), None, most).unwrap();
+        let first = get("http://notes/mcp", 10);
+        let others = [("http://notes/mcp", 10), ("http://notes/mcp", 11), ("http://notes/x", 10)];
+        let are_shared = others.map(|(url, most)| Arc::ptr_eq(&first, &get(url, most)));
+        assert_eq!(are_shared, [true, false, false]);
     }
 }

@@ -35,6 +35,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use output::Output;
 
 use crate::{
+    cohort,
     identity::Tenant,
     server::{Gateway, Home, Opening, stop_signal},
     telemetry::logs,
@@ -155,7 +156,7 @@ impl Cli {
 
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         if let Command::Serve(serve) = &self.command {
-            runtime.worker_threads(serve.threads());
+            runtime.worker_threads(serve.threads()).event_interval(cohort::TURNS_BETWEEN_POLLS);
         }
         let outcome = runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
             let outcome = runtime.block_on(self.dispatch());

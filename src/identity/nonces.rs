@@ -25,6 +25,8 @@ use crate::{
 /// Covers a claim's wait in the queue, and small differences between clocks.
 const MARGIN: SignedDuration = SignedDuration::from_mins(1);
 const QUEUE: usize = 4096;
+/// How often a group gives way to calls that may join it.
+const GATHERINGS: usize = 4;
 
 type Tag = [u8; 16];
 
@@ -65,6 +67,7 @@ impl Nonces {
         tokio::spawn(async move {
             let mut group = Vec::new();
             while waiting.recv_many(&mut group, QUEUE).await > 0 {
+                gather(&mut waiting, &mut group).await;
                 let (claims, replies): (Vec<_>, Vec<_>) = group.drain(..).unzip();
                 let verdicts = commit(&store, &index, claims).await;
                 let verdicts = verdicts.unwrap_or_else(|error| vec![Err(error); replies.len()]);
@@ -117,6 +120,17 @@ fn tag(tenant: &Tenant, delegation: &Delegation) -> Tag {
         .iter()
         .fold(Sha256::new(), Sha256::chain_update);
     digest.finalize().first_chunk().copied().unwrap_or_default()
+}
+
+/// A sync costs as much CPU as several calls, so those that have arrived get to join the group.
+async fn gather<T>(waiting: &mut mpsc::Receiver<T>, group: &mut Vec<T>) {
+    for _ in 0..GATHERINGS {
+        tokio::task::yield_now().await;
+        if waiting.is_empty() {
+            break;
+        }
+        waiting.recv_many(group, QUEUE).await;
+    }
 }
 
 /// The index learns of new rows only once they are committed, and one group runs at a time.

@@ -9,6 +9,7 @@ use super::Config;
 use crate::{
     gate::{Endpoint, Gate, Policies},
     identity::{Tenant, tenants::Slug},
+    outbound::Pools,
     services::upstream::{Commons, Relay, Upstream},
 };
 
@@ -46,12 +47,14 @@ impl Wiring {
             };
             wiring.served.entry(tenant.clone()).or_default().insert(name.clone(), served);
         };
+        let pools = &mut Pools::default();
         for settings in &config.upstreams {
             let old = before.upstream(&settings.tenant, settings.name.as_str());
             let new = Upstream::new(
                 settings,
                 old.map_or_else(Policies::closed, |it| it.policies.clone()),
                 commons,
+                pools,
             );
             let upstream = old.filter(|old| old.is_same_as(&new)).unwrap_or(&new);
             serve(&mut wiring, &settings.tenant, &settings.name, Relay::single(upstream, commons));

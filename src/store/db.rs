@@ -117,21 +117,21 @@ impl Db {
         self.driver.is_usable()
     }
 
-    pub(super) fn snapshot<T, E: From<StoreError>>(
-        &mut self,
-        work: impl FnOnce(&mut Self) -> Result<T, E>,
-    ) -> Result<T, E> {
-        self.snapshot_is_due = true;
-        let result = work(self);
-        if !mem::take(&mut self.snapshot_is_due) {
-            self.driver.control("ROLLBACK")?;
+    pub(super) fn begin_snapshot(&mut self) {
+        (self.snapshot_is_due, self.fault) = (true, None);
+    }
+
+    pub(super) fn end_snapshot(&mut self) -> Result<(), StoreError> {
+        match mem::take(&mut self.snapshot_is_due) {
+            true => Ok(()),
+            false => self.driver.control("ROLLBACK"),
         }
-        result
     }
 
     pub(super) fn begun(&mut self) -> Result<&mut dyn Driver, StoreError> {
-        if mem::take(&mut self.snapshot_is_due) {
+        if self.snapshot_is_due {
             self.driver.begin_read()?;
+            self.snapshot_is_due = false;
         }
         Ok(&mut *self.driver)
     }

@@ -82,7 +82,9 @@ impl Database {
     }
 
     fn probe(&self, db: &mut Db) -> Result<(), StoreError> {
-        db.snapshot(|db| self.terms.get().map_or(Ok(()), |terms| terms(db)))?;
+        db.begin_snapshot();
+        self.terms.get().map_or(Ok(()), |terms| terms(db))?;
+        db.end_snapshot()?;
         if self.seems_full.load(Ordering::Relaxed) {
             // Random, so that it cannot be compressed away.
             let filling = Vec::from_iter(rand::random_iter::<u8>().take(TRIAL_BYTES));

@@ -13,6 +13,7 @@ mod lanes;
 mod migrate;
 mod params;
 mod postgres;
+mod readers;
 mod sqlite;
 mod value;
 mod workers;
@@ -25,14 +26,13 @@ use std::{
 
 pub use archive::Archive;
 pub use cache::{Cached, Epoch};
-use db::Purpose;
 pub use db::{Db, Inspection};
 pub use error::{Outage, StoreError};
 use health::Database;
 pub use lanes::Lane;
 pub use migrate::{Migrations, Schema, Upgraded};
 pub use params::{Params, like_literal};
-use parking_lot::Mutex;
+use readers::Readers;
 pub(crate) use value::stored_as_text;
 pub use value::{Cell, FromCell, FromRow, Json, Param, Row, ToParam};
 use workers::Workers;
@@ -62,8 +62,8 @@ struct Inner {
     database: Arc<Database>,
     schema: Schema,
     workers: Workers,
-    /// SQLite connections for reads that run on the caller's own thread.
-    idle: Mutex<Vec<Db>>,
+    /// For reads of SQLite that run on the caller's own thread.
+    readers: Arc<Readers>,
     lease: cache::Lease,
 }
 
@@ -74,9 +74,9 @@ impl Store {
         schema: Schema,
         settle: impl Fn(&mut Db, Upgraded) -> anyhow::Result<T> + Clone + Send + 'static,
     ) -> anyhow::Result<(Self, T)> {
-        let (database, (idle, lease)) = (Database::new(location), <_>::default());
-        let workers = Workers::start(&database)?;
-        let store = Self(Arc::new(Inner { database, schema, workers, idle, lease }));
+        let (database, lease) = (Database::new(location), <_>::default());
+        let (workers, readers) = (Workers::start(&database)?, Readers::new(&database));
+        let store = Self(Arc::new(Inner { database, schema, workers, readers, lease }));
         let start = Instant::now();
         loop {
             let (schema, settle) = (store.0.schema.clone(), settle.clone());
@@ -125,17 +125,10 @@ impl Store {
         T: Send + 'static,
         E: From<StoreError> + Send + 'static,
     {
-        if !matches!(self.location(), Location::Sqlite(_)) {
-            return self.scan(work).await;
+        match self.location() {
+            Location::Sqlite(_) => self.0.readers.read_here(work).await,
+            Location::Postgres(_) => self.scan(work).await,
         }
-        self.check()?;
-        let idle = self.0.idle.lock().pop();
-        let mut db = idle.map_or_else(|| Db::connect(&self.0.database, Purpose::Read), Ok)?;
-        let result = db.snapshot(work);
-        if db.is_usable() {
-            self.0.idle.lock().push(db);
-        }
-        result
     }
 
     /// Reads any number of rows, from one snapshot, without holding up other requests.

@@ -15,6 +15,7 @@ use super::{
     db::{Connection, Purpose},
     health::Database,
     lanes::Queue,
+    readers::Readers,
 };
 
 /// One lane can hold all but one of them.
@@ -35,10 +36,10 @@ pub struct Workers {
 impl Workers {
     pub fn start(database: &Arc<Database>) -> io::Result<Self> {
         let workers = Self { reads: Queue::new(), writes: Queue::new() };
-        for _ in 0..READERS {
-            let (database, waiting) = (database.clone(), workers.reads.clone());
+        for readers in iter::repeat_n(Readers::new(database), READERS) {
+            let waiting = workers.reads.clone();
             let reader = thread::Builder::new().name("reader".into());
-            reader.spawn(move || serve_reads(&database, &waiting))?;
+            reader.spawn(move || serve_reads(&readers, &waiting))?;
         }
         let (database, waiting) = (database.clone(), workers.writes.clone());
         let writer = thread::Builder::new().name("writer".into());
@@ -54,8 +55,7 @@ impl Workers {
         let (reply, answer) = oneshot::channel();
         let read: Read = Box::new(move |db| {
             if !reply.is_closed() {
-                let result = db.map_err(E::from).and_then(|db| db.snapshot(|db| contain(work, db)));
-                reply.send(result).ok();
+                reply.send(db.map_err(E::from).and_then(|db| contain(work, db))).ok();
             }
         });
         self.reads.push(Lane::current(), read, Instant::now())?;
@@ -85,10 +85,9 @@ impl Drop for Workers {
     }
 }
 
-fn serve_reads(database: &Database, waiting: &Queue<Read>) {
-    let mut connection = Connection::new(database, Purpose::Read);
+fn serve_reads(readers: &Arc<Readers>, waiting: &Queue<Read>) {
     while let Some((read, _turn)) = waiting.next(READERS - 1) {
-        read(database.check().and_then(|()| connection.open()));
+        read(readers.snapshot().db());
     }
 }
 

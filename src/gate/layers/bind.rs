@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Admitted, Bound};
 use crate::{
+    cohort,
     gate::{Backend, Next, Outcome, Step},
     mcp::Method,
     policy::Call,
@@ -50,6 +51,7 @@ impl<B: Backend> Step<Admitted> for Bind<B> {
             // this envelope could send it again with their own.
             let quota = docket.rates.limits.of(&caller.tenant).nonces.get() as usize;
             docket.gate.nonces.spend(&caller.tenant, delegation, quota).await?;
+            cohort::join().await;
         }
         next.run(Bound { call: call?, verified }).await
     }

@@ -31,6 +31,7 @@ use crate::{
     gate::{Limits, dialect},
     refusal::Kind,
     server::config::TlsFiles,
+    sliced::Sliced,
 };
 
 const HEADER_BYTES: usize = 64 * 1024;
@@ -137,10 +138,13 @@ impl Room {
             if is_secure {
                 request.extensions_mut().insert(OverTls);
             }
-            answer(request, peer).map(|response| Ok::<_, Infallible>(self.sharing(response)))
+            answer(request, peer)
+                .map(|response| Ok::<_, Infallible>(self.sharing(response).map(Sliced::new)))
         });
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(HEADER_BYTES);
+        // See `Sliced`.
+        http.writev(false);
         Ok(shutdown.watch(http.serve_connection(TokioIo::new(Box::pin(stream)), service)).await?)
     }
 

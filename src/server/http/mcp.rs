@@ -14,6 +14,7 @@ use super::{
 use crate::{
     cohort,
     gate::{Answer, Arrival, Endpoint},
+    identity::Bound,
     mcp::{self, Accept, Body, Code, Format, Method, Mirrors, Reply, RpcError, Trace},
     refusal::Refusal,
 };
@@ -50,10 +51,8 @@ impl Head<'_> {
         let (tenant, endpoint) = place.find(gateway)?;
         let session = Mirrors(headers).value(Mirrors::SESSION).filter(|_| endpoint.relays());
         let body = match self.parts.method {
+            Verb::POST if let Some(response) = self.unfit() => return Ok(response),
             Verb::POST => {
-                if let Some(response) = self.unfit() {
-                    return Ok(response);
-                }
                 let rates = gateway.gate.rates();
                 let bytes = request::body(body, &rates.limits).await?;
                 mcp::parse(&bytes, Some(Mirrors(headers)), rates.limits.batch_length())
@@ -65,24 +64,13 @@ impl Head<'_> {
                 Body::about_the_session(Method::OpenStream)
             }
             Verb::DELETE if session.is_some() => Body::about_the_session(Method::EndSession),
-            _ => {
-                let mut response =
-                    refuse(StatusCode::METHOD_NOT_ALLOWED, "Send MCP messages with POST.");
-                response.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));
-                return Ok(response);
-            }
+            _ => return Ok(only_post()),
         };
-        let origin = (!endpoint.relays()).then(|| pages::origin(self.parts));
-        let mut arrival =
-            Arrival { address: Some(address), origin, ..request::arrival(tenant, headers)? };
-        let bound = gateway.welcome.bound.as_ref().filter(|_| place.is_default_dnd());
-        arrival.presented.bound =
-            bound.filter(|it| it.needs_envelope || guard::is_local(headers, address)).cloned();
+        let mut arrival = Arrival { address: Some(address), ..request::arrival(tenant, headers)? };
+        arrival.presented.bound = self.bound(gateway, &place, address);
         Ok(match endpoint.relays() {
             true => self.relay(endpoint, arrival, session, body).await,
-            false => self.whole(
-                endpoint.answer(&Arc::new(arrival), body, &Trace::from_headers(headers)).await,
-            ),
+            false => self.built_in(endpoint, arrival, body).await,
         })
     }
 
@@ -95,6 +83,18 @@ impl Head<'_> {
             return None;
         };
         Some(refuse(status, message))
+    }
+
+    /// The principal that SagaSmith's own settings bind its callers to.
+    fn bound(&self, gateway: &Shared, place: &Place, address: IpAddr) -> Option<Bound> {
+        let bound = gateway.welcome.bound.as_ref().filter(|_| place.is_default_dnd())?;
+        (bound.needs_envelope || guard::is_local(&self.parts.headers, address))
+            .then(|| bound.clone())
+    }
+
+    async fn built_in(&self, endpoint: Endpoint, arrival: Arrival, body: Body) -> Response {
+        let arrival = Arc::new(Arrival { origin: Some(pages::origin(self.parts)), ..arrival });
+        self.whole(endpoint.answer(&arrival, body, &Trace::from_headers(&self.parts.headers)).await)
     }
 
     /// The answer becomes a stream only if something is said before it.
@@ -148,6 +148,12 @@ fn reply(reply: Reply, format: Format) -> Response {
         }
         (_, status) => response::with_body(status, Format::Json, reply.json),
     }
+}
+
+fn only_post() -> Response {
+    let mut response = refuse(StatusCode::METHOD_NOT_ALLOWED, "Send MCP messages with POST.");
+    response.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));
+    response
 }
 
 fn refuse(status: StatusCode, message: &str) -> Response {

@@ -19,6 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Access, Ears, Failure, Outgoing, Source, in_background};
 use crate::{
+    cohort,
     mcp::{Code, Format, Frame, Method, Mirrors, Version},
     outbound::{Body, Pool},
     policy::Standing,
@@ -83,6 +84,7 @@ impl Session {
             return Ok(Source::Events(Box::new(Events::new(self, response))));
         }
         let body = response.into_body().collect().await?.to_bytes();
+        cohort::join().await;
         let frame = str::from_utf8(&body).ok().and_then(|text| serde_json::from_str(text).ok());
         match frame.filter(|frame| self.is_an_answer(frame, status)) {
             Some(frame) => Ok(Source::Whole(Box::new(frame))),

@@ -9,6 +9,7 @@ use std::{
 use parking_lot::{Mutex, RwLock};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Upstream;
@@ -20,8 +21,9 @@ use crate::{
 
 /// Each round closes the connections that have been idle for too long.
 const ROUND: Duration = Duration::from_secs(5);
-const ROUNDS_TO_A_CHECK_UP: usize = 6;
-const STAGGER: Duration = Duration::from_millis(3);
+const CHECK_UP: Duration = Duration::from_secs(30);
+/// Between the check-ups of two upstreams, on average and at least.
+const STAGGER: Duration = Duration::from_millis(30);
 const MOST_REPORTS: usize = 10_000;
 
 #[derive(Default)]
@@ -120,23 +122,23 @@ impl Upstream {
     }
 
     /// Looks in on it, which starts a child, and goes on doing so for as long as it is configured.
-    /// If it is one `among` many, it first waits a while, so that not all are called at once.
+    /// If it is one `among` many, they take turns, so that looking stays a small share of the work.
     pub fn attend(self: &Arc<Self>, among: usize) {
-        let (upstream, wait) =
-            (Arc::downgrade(self), STAGGER * rand::random_range(0..=among as u32));
+        let (upstream, for_all) =
+            (Arc::downgrade(self), STAGGER * (among as u32).saturating_sub(1));
+        let mut due = Instant::now() + for_all.mul_f64(rand::random());
         let rounds = tokio::spawn(async move {
-            tokio::time::sleep(wait).await;
-            for round in (0..ROUNDS_TO_A_CHECK_UP).cycle() {
+            loop {
+                tokio::time::sleep_until(due.min(Instant::now() + ROUND)).await;
                 let Some(upstream) = upstream.upgrade() else { break };
                 upstream.tidy();
-                if round == 0
-                    && let Err(failure) = upstream.check_up().await
-                {
-                    upstream.lacks_legacy.store(false, Relaxed);
-                    upstream.failed(&failure);
+                if due <= Instant::now() {
+                    if let Err(failure) = Box::pin(upstream.check_up()).await {
+                        upstream.lacks_legacy.store(false, Relaxed);
+                        upstream.failed(&failure);
+                    }
+                    due = Instant::now() + CHECK_UP.max(for_all);
                 }
-                drop(upstream);
-                tokio::time::sleep(ROUND).await;
             }
         });
         *self.watch.rounds.lock() = Some(AbortOnDropHandle::new(rounds));

@@ -27,7 +27,7 @@ use crate::{
     identity::{Tenant, tenants::Slug},
     keyring::sha256_hex,
     mcp::Version,
-    outbound::Pool,
+    outbound::Pools,
     policy::{Name, Policy, Standing},
 };
 
@@ -57,11 +57,16 @@ struct Personal {
 
 impl Upstream {
     /// Settings that cannot be used fail this upstream's calls, and no other's.
-    pub fn new(settings: &Settings, policies: Arc<Policies>, commons: &Arc<Commons>) -> Arc<Self> {
+    pub fn new(
+        settings: &Settings,
+        policies: Arc<Policies>,
+        commons: &Arc<Commons>,
+        pools: &mut Pools,
+    ) -> Arc<Self> {
         let secret = settings.secret();
         let secret_digest = secret.as_ref().map(sha256_hex).unwrap_or_default();
         let usable = secret.and_then(|secret| {
-            let pool = |url| Pool::new(url, settings.ca_file.as_deref(), settings.result_bytes());
+            let pool = |url| pools.get(url, settings.ca_file.as_deref(), settings.result_bytes());
             let pool = settings.url.as_ref().map(pool).transpose()?;
             Ok((Behalf::new(settings, &secret, &commons.ring)?, Ok(pool)))
         });
