@@ -16,8 +16,8 @@ use crate::usage;
 
 pub const CONNECTIONS: usize = 32;
 /// Paths take turns, so that a slow spell of the machine falls on all of them.
-const ROUNDS: usize = 5;
-const TURN: Duration = Duration::from_secs(2);
+const ROUNDS: usize = 20;
+const TURN: Duration = Duration::from_millis(500);
 const WARM_UP: Duration = Duration::from_secs(1);
 /// Audit records that are still waiting are part of the cost.
 const SETTLING: Duration = Duration::from_millis(400);

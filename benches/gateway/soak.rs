@@ -12,12 +12,14 @@ const MINUTES: u32 = 10;
 pub fn run() {
     let upstream = nginx::upstream_at(None);
     let path = paths::proxied_with_a_key(&upstream, "/mcp");
-    println!("| Minute | Calls/s | CPU µs | MiB (heap) |\n| ---: | ---: | ---: | ---: |");
+    println!("| Minute | Calls/s | CPU µs | MiB (heap) | MiB touched |");
+    println!("| ---: | ---: | ---: | ---: | ---: |");
     for minute in 1..=MINUTES {
         let mut sample = Sample::default();
-        sample.take(&path, Pace::Flat, Duration::from_mins(1));
+        let touched =
+            usage::touched(path.pid, || sample.take(&path, Pace::Flat, Duration::from_mins(1)));
         let (rate, cpu) = (sample.rate(), sample.cpu_microseconds());
         let memory = usage::memory(path.pid);
-        println!("| {minute} | {rate:.0} | {cpu:.1} | {memory} |");
+        println!("| {minute} | {rate:.0} | {cpu:.1} | {memory} | {touched:.0} |");
     }
 }

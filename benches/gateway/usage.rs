@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use procfs::process::{Process, Stat, Status, all_processes};
+use procfs::process::{ClearRefs, Process, Stat, Status, all_processes};
 
 /// User and system time, of all threads.
 pub fn cpu(pid: u32) -> Duration {
@@ -16,6 +16,15 @@ pub fn memory(pid: u32) -> String {
     let all = Vec::from_iter(family(pid).iter().filter_map(status));
     let sum = |part: fn(&Status) -> Option<u64>| all.iter().filter_map(part).sum::<u64>() as f64;
     format!("{:.0} ({:.0})", sum(|it| it.vmrss) / 1024.0, sum(|it| it.rssanon) / 1024.0)
+}
+
+/// The MiB of pages that the process reads, writes or runs during `work`.
+pub fn touched(pid: u32, work: impl FnOnce()) -> f64 {
+    let process = Process::new(pid as i32).unwrap();
+    process.clear_refs(ClearRefs::PGReferencedAll).unwrap();
+    work();
+    let maps = process.smaps_rollup().unwrap().memory_map_rollup;
+    maps.iter().map(|it| it.extension.map["Referenced"]).sum::<u64>() as f64 / f64::from(1 << 20)
 }
 
 fn family(pid: u32) -> Vec<Stat> {
