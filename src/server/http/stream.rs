@@ -1,11 +1,16 @@
 //! A request that may say things before its answer.
 
-use std::{convert::Infallible, future::poll_fn, task::Poll};
+use std::{
+    convert::Infallible,
+    future::poll_fn,
+    task::{Context, Poll},
+};
 
 use axum::{body::Body, response::Response};
-use futures_util::{StreamExt, future::BoxFuture, stream};
+use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream};
 use http::{HeaderValue, StatusCode};
 use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::response;
 use crate::{
@@ -15,7 +20,7 @@ use crate::{
 
 type Last = Answer<Option<Reply>>;
 
-/// Work runs only while its caller reads. Dropping this stops it, unless it outlives its caller.
+/// Dropping this stops the work, unless that outlives its caller.
 pub struct Talk {
     work: Option<BoxFuture<'static, Last>>,
     interim: mpsc::Receiver<Vec<u8>>,
@@ -38,23 +43,38 @@ impl Talk {
     }
 
     pub async fn next(&mut self) -> Said {
-        poll_fn(|context| {
-            if let Some(Poll::Ready(last)) =
-                self.work.as_mut().map(|work| work.as_mut().poll(context))
-            {
-                (self.work, self.last) = (None, Some(last));
-            }
-            // Only the work sends, and it has just had its turn, so there is nothing to wait for.
-            let interim = self.interim.try_recv().ok().map(Said::Interim);
-            interim.or_else(|| self.last.take().map(Said::Last)).map_or(Poll::Pending, Poll::Ready)
-        })
-        .await
+        poll_fn(|context| self.poll_here(context)).await
     }
 
-    pub fn into_response(self, first: Vec<u8>) -> Response {
+    /// Only the work sends, so once that has had its turn there is nothing else to wait for.
+    fn poll_here(&mut self, context: &mut Context<'_>) -> Poll<Said> {
+        if let Some(Poll::Ready(last)) = self.work.as_mut().map(|work| work.poll_unpin(context)) {
+            (self.work, self.last) = (None, Some(last));
+        }
+        let interim = self.interim.try_recv().ok().map(Said::Interim);
+        interim.or_else(|| self.last.take().map(Said::Last)).map_or(Poll::Pending, Poll::Ready)
+    }
+
+    /// For work that has a task of its own.
+    fn poll_apart(&mut self, context: &mut Context<'_>) -> Poll<Said> {
+        match self.poll_here(context) {
+            Poll::Pending if let Poll::Ready(Some(message)) = self.interim.poll_recv(context) => {
+                Poll::Ready(Said::Interim(message))
+            }
+            polled => polled,
+        }
+    }
+
+    /// The work moves to a task of its own. So a caller who stops reading holds it up only where it
+    /// speaks, and never while it holds a lock or a snapshot that others need.
+    pub fn into_response(mut self, first: Vec<u8>) -> Response {
+        self.work = self.work.take().map(|work| {
+            let task = AbortOnDropHandle::new(tokio::spawn(work));
+            task.map(|last| last.unwrap_or_else(|_| Answer::plain(None))).boxed()
+        });
         let rest = stream::unfold(Some(self), |talk| async move {
             let mut talk = talk?;
-            match talk.next().await {
+            match poll_fn(|context| talk.poll_apart(context)).await {
                 Said::Interim(message) => Some((message, Some(talk))),
                 Said::Last(last) => Some((last.body?.json, None)),
             }
@@ -74,5 +94,28 @@ impl Drop for Talk {
         if let (Some(work), Ok(runtime)) = (work, tokio::runtime::Handle::try_current()) {
             runtime.spawn(work);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{sync::Arc, time::Duration};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn work_lets_go_of_what_others_need_though_nobody_reads_its_stream() {
+        let (shared, (outlet, interim)) = (Arc::new(tokio::sync::Mutex::new(())), mpsc::channel(1));
+        let held = shared.clone().lock_owned().await;
+        let work = async move {
+            outlet.send(b"1".into()).await.unwrap();
+            tokio::task::yield_now().await;
+            drop(held);
+            std::future::pending().await
+        };
+        let mut talk = Talk::new(work.boxed(), interim, false);
+        let Said::Interim(first) = talk.next().await else { unreachable!() };
+        let _unread = talk.into_response(first);
+        assert!(tokio::time::timeout(Duration::from_secs(20), shared.lock()).await.is_ok());
     }
 }
