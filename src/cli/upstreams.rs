@@ -119,8 +119,7 @@ async fn pin(
             diffs.extend((!is_first).then(|| pins.diff(tool)));
             ensure!(pins.approve(tool), "`{tool}` is not waiting for approval");
         }
-        pins.save(change.db, change.tenant, &name)?;
-        change.db.change_rights()?;
+        pins.save_approved(change.db, change.tenant, &name)?;
         change.concerns(&name);
         let (pinned, withheld) = (pins.approved.len(), pins.pending.len());
         Ok((diffs, json!({ "approved": chosen, "pinned": pinned, "withheld": withheld })))

@@ -106,8 +106,7 @@ impl Tool for ApproveDefinition {
             "That definition is no longer waiting. It has been approved, or has changed again.";
         let tool = pins.pending.keys().find(is_shown).cloned();
         pins.approve(&tool.ok_or_else(|| Kind::StaleRevision.because(message))?);
-        pins.save(db, tenant, &self.upstream)?;
-        db.change_rights()?;
+        pins.save_approved(db, tenant, &self.upstream)?;
         context.docket.concerns(&self.upstream);
         Ok(Nothing {})
     }

@@ -1,6 +1,6 @@
 //! What an upstream offers, as far as the gateway has seen it.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use parking_lot::{RwLock, RwLockReadGuard};
 use serde_json::{Map, Value};
@@ -117,7 +117,8 @@ pub fn fingerprint(mut definition: Value) -> String {
     sha256_hex(definition.to_string())
 }
 
-type Entries = HashMap<String, Arc<Definition>>;
+/// Each with the time at which its list was asked for.
+type Entries = HashMap<String, (Instant, Arc<Definition>)>;
 
 /// Lists differ by caller and session, so this holds the newest sight of each name in any of them.
 #[derive(Default)]
@@ -125,7 +126,7 @@ pub struct Catalog(RwLock<Entries>);
 
 impl Catalog {
     /// Takes the items out of one page of a list. An item with no name is dropped.
-    pub fn learn(&self, shelf: Shelf, page: &Fields) -> Vec<Arc<Definition>> {
+    pub fn learn(&self, shelf: Shelf, page: &Fields, asked_at: Instant) -> Vec<Arc<Definition>> {
         let (list, name) = shelf.keys();
         let define = |json: Raw| {
             let name = Fields::of(&json)?.text(name)?;
@@ -138,7 +139,12 @@ impl Catalog {
         if entries.len() > MOST_ENTRIES {
             entries.clear();
         }
-        entries.extend(definitions.iter().map(|it| (it.name.clone(), it.clone())));
+        for definition in &definitions {
+            // An answer that was slow to come must not replace a later one.
+            if entries.get(&definition.name).is_none_or(|(known_at, _)| *known_at <= asked_at) {
+                entries.insert(definition.name.clone(), (asked_at, definition.clone()));
+            }
+        }
         definitions
     }
 
@@ -150,14 +156,35 @@ impl Catalog {
     }
 
     pub fn get(&self, name: &str) -> Option<Arc<Definition>> {
-        self.entries().get(name).cloned()
+        self.entries().get(name).map(|(_, definition)| definition.clone())
     }
 
     pub fn find(&self, fits: impl Fn(&Definition) -> bool) -> Option<Arc<Definition>> {
-        self.entries().values().find(|definition| fits(definition)).cloned()
+        self.entries().values().map(|(_, definition)| definition).find(|it| fits(it)).cloned()
     }
 
     fn entries(&self) -> RwLockReadGuard<'_, Entries> {
         self.0.read()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_list_that_was_asked_for_last_counts_whichever_comes_first() {
+        let (catalog, start) = (Catalog::default(), Instant::now());
+        let title_after = |title: &str, seconds| {
+            let page = Fields::default().with("tools", json!([{ "name": "a", "title": title }]));
+            catalog.learn(Shelf::Tools, &page, start + Duration::from_secs(seconds));
+            catalog.get("a").unwrap().value()["title"].take()
+        };
+        let titles = [title_after("new", 2), title_after("old", 1), title_after("newest", 3)];
+        assert_eq!(titles, ["new", "new", "newest"]);
     }
 }

@@ -35,7 +35,23 @@ impl Pins {
         Ok(row.map(|(Json(approved), Json(pending))| Self { approved, pending }))
     }
 
-    pub fn save(&self, db: &mut Db, tenant: &Tenant, upstream: &Slug) -> Result<(), StoreError> {
+    /// For a change to what is approved, which caches hold.
+    pub fn save_approved(
+        &self,
+        db: &mut Db,
+        tenant: &Tenant,
+        upstream: &Slug,
+    ) -> Result<(), StoreError> {
+        self.save(db, tenant, upstream)?;
+        db.change_rights()
+    }
+
+    pub(super) fn save(
+        &self,
+        db: &mut Db,
+        tenant: &Tenant,
+        upstream: &Slug,
+    ) -> Result<(), StoreError> {
         let sql = "INSERT INTO pinned_upstreams (tenant, upstream, approved, pending)
             VALUES (?1, ?2, ?3, ?4)
             ON CONFLICT (tenant, upstream) DO UPDATE SET approved = ?3, pending = ?4";

@@ -1,6 +1,6 @@
 //! Lists: one page from each upstream, cut down to what the caller could use.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 use super::{
     bridge,
@@ -37,8 +37,9 @@ impl Turn {
                 outgoing.params.set("cursor", cursor);
             }
             async move {
+                let (catalog, asked_at) = (target.upstream.catalog(shelf), Instant::now());
                 let page = self.ask(target, &outgoing).await?;
-                Ok(page.map(|page| (target.upstream.catalog(shelf).learn(shelf, &page), page)))
+                Ok(page.map(|page| (catalog.learn(shelf, &page, asked_at), page)))
             }
         };
         let (mut result, mut items, mut next) = (Fields::default(), Vec::new(), Cursors::new());

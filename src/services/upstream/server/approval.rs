@@ -50,7 +50,10 @@ impl Upstream {
         }
         let is_approved = approved.as_ref().is_none_or(|it| it.get(name) == Some(fingerprint));
         if !is_approved && self.watch.is_news(fingerprint) {
-            let diff = Box::pin(self.hold(tool)).await.unwrap_or_else(|error| error.to_string());
+            let held = Box::pin(self.hold(tool)).await;
+            // It must be tried again, or it could never be approved in the console.
+            let held = held.inspect_err(|_| self.watch.forget(fingerprint));
+            let diff = held.unwrap_or_else(|error| error.to_string());
             let approval = format!("loregate upstream pin {}", self.id.1);
             self.report(format!("the tool {name:?} is withheld until `{approval}`: {diff:?}"));
         }

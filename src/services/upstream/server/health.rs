@@ -22,8 +22,9 @@ use crate::{
 /// Each round closes the connections that have been idle for too long.
 const ROUND: Duration = Duration::from_secs(5);
 const CHECK_UP: Duration = Duration::from_secs(30);
-/// Between the check-ups of two upstreams, on average and at least.
-const STAGGER: Duration = Duration::from_millis(30);
+/// Each other upstream adds up to so much to the wait for a first check-up, and for a later one.
+const FIRST_STAGGER: Duration = Duration::from_millis(3);
+const STAGGER: Duration = Duration::from_millis(60);
 const MOST_REPORTS: usize = 10_000;
 
 #[derive(Default)]
@@ -51,6 +52,10 @@ impl Watch {
             reported.clear();
         }
         reported.insert(what.into())
+    }
+
+    pub fn forget(&self, what: &str) {
+        self.reported.lock().remove(what);
     }
 
     /// Returns whether that is a change.
@@ -124,9 +129,9 @@ impl Upstream {
     /// Looks in on it, which starts a child, and goes on doing so for as long as it is configured.
     /// If it is one `among` many, they take turns, so that looking stays a small share of the work.
     pub fn attend(self: &Arc<Self>, among: usize) {
-        let (upstream, for_all) =
-            (Arc::downgrade(self), STAGGER * (among as u32).saturating_sub(1));
-        let mut due = Instant::now() + for_all.mul_f64(rand::random());
+        let others = (among as u32).saturating_sub(1);
+        let wait = move |each: Duration| each * rand::random_range(0..=others);
+        let (upstream, mut due) = (Arc::downgrade(self), Instant::now() + wait(FIRST_STAGGER));
         let rounds = tokio::spawn(async move {
             loop {
                 tokio::time::sleep_until(due.min(Instant::now() + ROUND)).await;
@@ -137,7 +142,7 @@ impl Upstream {
                         upstream.lacks_legacy.store(false, Relaxed);
                         upstream.failed(&failure);
                     }
-                    due = Instant::now() + CHECK_UP.max(for_all);
+                    due = Instant::now() + CHECK_UP.max(wait(STAGGER));
                 }
             }
         });

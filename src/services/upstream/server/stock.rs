@@ -102,7 +102,8 @@ impl Upstream {
     ) -> Result<Vec<Arc<Definition>>, Failure> {
         let (link, mut params, mut all) = (line.open().await?, Fields::default(), Vec::new());
         for _ in 0..MOST_PAGES {
-            let deadline = tokio::time::Instant::now() + patience;
+            let asked_at = Instant::now();
+            let deadline = (asked_at + patience).into();
             let list = Outgoing {
                 // A child that takes one request at a time is not stalled for being busy.
                 deadline: (!link.is_busy()).then_some(deadline),
@@ -120,7 +121,7 @@ impl Upstream {
                 Err(_) => Err(format!("it sends no list within {patience:?}")),
             };
             let page = page.map_err(Failure::Unreachable)?;
-            all.extend(self.catalog(shelf).learn(shelf, &page));
+            all.extend(self.catalog(shelf).learn(shelf, &page, asked_at));
             let Some(cursor) = page.text("nextCursor") else { break };
             params = Fields::default().with("cursor", cursor);
         }
