@@ -153,12 +153,11 @@ pub struct Tallies {
 
 impl Tallies {
     pub fn are_due(db: &mut Db, tenant: &Tenant) -> Result<bool, StoreError> {
-        untallied(db, tenant).map(|all| all.start < all.end - 1)
+        Ok(!next_round(db, tenant)?.is_empty())
     }
 
     pub fn due(db: &mut Db, tenant: &Tenant) -> Result<Option<Self>, StoreError> {
-        let all = untallied(db, tenant)?;
-        let blocks = all.start..(all.end - 1).min(all.start + ROUND);
+        let blocks = next_round(db, tenant)?;
         let rows = tally(db, tenant, blocks.clone())?;
         Ok((!blocks.is_empty()).then_some(Self { blocks, rows }))
     }
@@ -188,6 +187,11 @@ pub(super) fn untallied(db: &mut Db, tenant: &Tenant) -> Result<Range<i64>, Stor
     let sql = "SELECT MAX(block) + 1 FROM audit_tallies WHERE tenant = ?1 AND term = ?2";
     let (next, all) = (db.number(sql, &[tenant, &ANY])?, blocks(db, tenant)?);
     Ok(next.max(all.start)..all.end)
+}
+
+fn next_round(db: &mut Db, tenant: &Tenant) -> Result<Range<i64>, StoreError> {
+    let all = untallied(db, tenant)?;
+    Ok(all.start..(all.end - 1).min(all.start + ROUND))
 }
 
 fn tally(db: &mut Db, tenant: &Tenant, blocks: Range<i64>) -> Result<Vec<Tally>, StoreError> {

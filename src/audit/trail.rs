@@ -20,10 +20,10 @@ use crate::{
 };
 
 const PERIOD: Duration = Duration::from_millis(250);
-/// Records are stored before the period ends once one tenant has so many, or all have so many.
-/// Each tenant costs a signature each time, so many tenants wait for more.
+/// Records are stored before the period ends once one tenant has so many.
 const GROUP: usize = 1000;
-const GROUP_OF_ALL: usize = 10_000;
+/// Or once so many tenants have any, since each costs a signature while other writes wait.
+const GROUP_OF_TENANTS: usize = 500;
 /// With this many waiting, the database is failing, and calls are refused rather than lost.
 const MOST_WAITING: usize = 50_000;
 /// Records of unmetered decisions that one credential, or all callers without one, may leave.
@@ -105,7 +105,7 @@ impl Trail {
         waiting.total += 1;
         let own = waiting.records.entry(tenant.clone()).or_default();
         own.push(record);
-        if own.len() == GROUP || waiting.total == GROUP_OF_ALL {
+        if own.len() == GROUP || waiting.records.len() >= GROUP_OF_TENANTS {
             self.group_is_full.notify_one();
         }
     }

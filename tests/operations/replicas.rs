@@ -116,7 +116,9 @@ fn once_a_newer_release_has_migrated_the_database_an_older_replica_writes_nothin
     eventually("it is ready", || is_ready().then_some(()));
     assert_eq!(owner.names("object"), [""; 0]);
     // Tenants that could not be looked up get no allowance of records each.
-    gateway.record(|record| record["refusal"] == "busy" && record["count"] == 3);
+    let count = |record: &Value| record["count"].as_u64().filter(|_| record["refusal"] == "busy");
+    let counted = || gateway.records().iter().filter_map(count).sum::<u64>();
+    eventually("the three are counted", || (counted() == 3).then_some(()));
 }
 
 #[test]
