@@ -34,9 +34,12 @@ impl<B: Body<Data = Bytes> + Unpin> Body for Sliced<B> {
     ) -> Poll<Option<Result<Frame<Bytes>, B::Error>>> {
         let Self { body, rest } = self.get_mut();
         if rest.is_empty() {
-            match ready!(Pin::new(body).poll_frame(context)).transpose()?.map(Frame::into_data) {
-                Some(Ok(data)) => *rest = data,
-                other => return Poll::Ready(other.and_then(Result::err).map(Ok)),
+            let Some(frame) = ready!(Pin::new(body).poll_frame(context)?) else {
+                return Poll::Ready(None);
+            };
+            match frame.into_data() {
+                Ok(data) => *rest = data,
+                Err(trailers) => return Poll::Ready(Some(Ok(trailers))),
             }
         }
         Poll::Ready(Some(Ok(Frame::data(rest.split_to(rest.len().min(SLICE_BYTES))))))

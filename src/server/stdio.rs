@@ -59,9 +59,10 @@ async fn read(endpoint: &Endpoint, arrival: Arc<Arrival>, output: Output) -> any
         }
         let id = body.request().and_then(|request| Some(request.id.as_ref()?.get().to_owned()));
         let is_endless = body.request().is_some_and(|request| request.method == Method::Listen);
-        let held = (room.clone().acquire_owned().await?, (!is_endless).then(|| unanswered.token()));
+        let turn = room.clone().acquire_owned().await?;
+        let awaited = (!is_endless).then(|| unanswered.token());
         let answered = answer(endpoint.clone(), arrival.clone(), body);
-        let task = tokio::spawn(answered.map(|()| drop(held)));
+        let task = tokio::spawn(answered.map(|()| drop((turn, awaited))));
         open.retain(|_, task| !task.is_finished());
         open.extend(id.map(|id| (id, task.abort_handle())));
     }

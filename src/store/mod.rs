@@ -14,6 +14,7 @@ mod migrate;
 mod params;
 mod postgres;
 mod readers;
+mod spot;
 mod sqlite;
 mod value;
 mod workers;
@@ -32,7 +33,7 @@ use health::Database;
 pub use lanes::Lane;
 pub use migrate::{Migrations, Schema, Upgraded};
 pub use params::{Params, like_literal};
-use readers::Readers;
+use spot::Spot;
 pub(crate) use value::stored_as_text;
 pub use value::{Cell, FromCell, FromRow, Json, Param, Row, ToParam};
 use workers::Workers;
@@ -62,8 +63,7 @@ struct Inner {
     database: Arc<Database>,
     schema: Schema,
     workers: Workers,
-    /// For reads of SQLite that run on the caller's own thread.
-    readers: Arc<Readers>,
+    spot: Spot,
     lease: cache::Lease,
 }
 
@@ -75,8 +75,8 @@ impl Store {
         settle: impl Fn(&mut Db, Upgraded) -> anyhow::Result<T> + Clone + Send + 'static,
     ) -> anyhow::Result<(Self, T)> {
         let (database, lease) = (Database::new(location), <_>::default());
-        let (workers, readers) = (Workers::start(&database)?, Readers::new(&database));
-        let store = Self(Arc::new(Inner { database, schema, workers, readers, lease }));
+        let (workers, spot) = (Workers::start(&database)?, Spot::new(&database));
+        let store = Self(Arc::new(Inner { database, schema, workers, spot, lease }));
         let start = Instant::now();
         loop {
             let (schema, settle) = (store.0.schema.clone(), settle.clone());
@@ -126,7 +126,7 @@ impl Store {
         E: From<StoreError> + Send + 'static,
     {
         match self.location() {
-            Location::Sqlite(_) => self.0.readers.read_here(work).await,
+            Location::Sqlite(_) => self.0.spot.read(work).await,
             Location::Postgres(_) => self.scan(work).await,
         }
     }

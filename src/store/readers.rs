@@ -1,21 +1,15 @@
 //! The connections that only read. The one that was used last is lent first, so no more of them
 //! hold a cache than are needed at once.
 
-use std::{
-    iter,
-    sync::{Arc, Weak},
-};
+use std::{iter, sync::Arc};
 
 use parking_lot::Mutex;
 
-use super::{Db, StoreError, Work, db::Purpose, health::Database};
-use crate::cohort;
+use super::{Db, StoreError, db::Purpose, health::Database};
 
 pub(super) struct Readers {
     database: Arc<Database>,
     idle: Mutex<Vec<Db>>,
-    /// A snapshot that has not begun, and so is fresh enough for whoever asks now.
-    next: Mutex<Weak<Mutex<Snapshot>>>,
 }
 
 /// It borrows a connection when it is first used, and gives that back when it is dropped.
@@ -26,42 +20,11 @@ pub(super) struct Snapshot {
 
 impl Readers {
     pub fn new(database: &Arc<Database>) -> Arc<Self> {
-        let (idle, next) = <_>::default();
-        Arc::new(Self { database: database.clone(), idle, next })
+        Arc::new(Self { database: database.clone(), idle: Mutex::default() })
     }
 
     pub fn snapshot(self: &Arc<Self>) -> Snapshot {
         Snapshot { readers: self.clone(), db: None }
-    }
-
-    /// Reads on the caller's thread. To begin and end a snapshot costs more than a query by key,
-    /// so the calls of a cohort share one.
-    pub async fn read_here<T, E: From<StoreError>>(
-        self: &Arc<Self>,
-        work: impl Work<T, E>,
-    ) -> Result<T, E> {
-        let shared = self.join_the_next();
-        cohort::keep_step().await;
-        self.close_to_others(&shared);
-        match shared.try_lock() {
-            Some(mut snapshot) => work(snapshot.db()?),
-            None => work(self.snapshot().db()?),
-        }
-    }
-
-    fn join_the_next(self: &Arc<Self>) -> Arc<Mutex<Snapshot>> {
-        let mut next = self.next.lock();
-        let shared = next.upgrade().unwrap_or_else(|| Arc::new(self.snapshot().into()));
-        *next = Arc::downgrade(&shared);
-        shared
-    }
-
-    /// Whoever asks later must see the writes that this one may miss.
-    fn close_to_others(&self, shared: &Arc<Mutex<Snapshot>>) {
-        let mut next = self.next.lock();
-        if next.as_ptr() == Arc::as_ptr(shared) {
-            *next = Weak::new();
-        }
     }
 
     fn lend(&self) -> Result<Db, StoreError> {
@@ -88,42 +51,5 @@ impl Drop for Snapshot {
         {
             self.readers.idle.lock().push(db);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::{
-        pin::pin,
-        task::{Context, Poll, Waker},
-    };
-
-    use super::*;
-    use crate::store::Location;
-
-    #[test]
-    fn reads_share_a_snapshot_only_if_they_were_asked_for_before_it_began() {
-        let folder = tempfile::tempdir().unwrap();
-        let database = Database::new(Location::Sqlite(folder.path().join("test.db")));
-        let mut writer = Db::connect(&database, Purpose::Write).unwrap();
-        writer.execute("CREATE TABLE one AS SELECT 1 AS number", &[]).unwrap();
-        let readers = Readers::new(&database);
-        let read = async || {
-            cohort::join().await;
-            readers.read_here(|db| db.number("SELECT number FROM one", &[])).await.unwrap()
-        };
-        let context = &mut Context::from_waker(Waker::noop());
-        let (mut first, mut second, mut late) = (pin!(read()), pin!(read()), pin!(read()));
-        for _ in 0..2 {
-            assert!(first.as_mut().poll(context).is_pending());
-            assert!(second.as_mut().poll(context).is_pending());
-        }
-        assert_eq!(first.poll(context), Poll::Ready(1));
-
-        writer.execute("UPDATE one SET number = 2", &[]).unwrap();
-        assert!(late.as_mut().poll(context).is_pending());
-        assert_eq!(late.poll(context), Poll::Ready(2));
-        assert_eq!(second.poll(context), Poll::Ready(1));
-        assert!(readers.idle.lock().iter().map(Db::is_usable).eq([true, true]));
     }
 }

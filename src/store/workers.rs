@@ -1,4 +1,4 @@
-//! The threads that own connections: a few readers, and one writer that commits in groups.
+//! The threads that run transactions: a few readers, and one writer that commits in groups.
 
 use std::{
     io, iter,
