@@ -1,6 +1,6 @@
 //! Files that people save, and the folders that the gateway makes.
 
-use std::{fs, os::unix::fs::DirBuilderExt, path::Path};
+use std::{fs, io, os::unix::fs::DirBuilderExt, path::Path, time::SystemTime};
 
 use anyhow::{Context, ensure};
 
@@ -16,4 +16,12 @@ pub fn read_text(path: &Path) -> anyhow::Result<String> {
 pub fn make_private_folder(path: &Path) -> anyhow::Result<()> {
     let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
     made.with_context(|| format!("cannot make {}", path.display()))
+}
+
+/// The time and size by which a change to a file shows.
+pub type Stamp = (SystemTime, u64);
+
+pub fn stamp(file: &Path) -> io::Result<Stamp> {
+    let metadata = file.metadata()?;
+    Ok((metadata.modified()?, metadata.len()))
 }

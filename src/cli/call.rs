@@ -26,7 +26,7 @@ use crate::{
     keyring::{DigestKey, new_secret},
     mcp::{self, Trace},
     outbound::Url,
-    server::{Duty, Gateway, environment_secret},
+    server::{Duty, Gateway, moving::environment_secret},
     services::worlds,
 };
 

@@ -12,7 +12,7 @@ use crate::{
     clock::Time,
     identity::tenants,
     keyring::folder,
-    server::{Gateway, Home, backup, moving, policy_files, replicas, rotation},
+    server::{Gateway, Home, backup, layout, moving, policy_files, replicas, rotation},
     services::upstream::Upstream,
     store::{Db, Inspection, Location},
     tls,
@@ -117,7 +117,7 @@ async fn database(home: &Home) -> Finding {
 fn disk(home: &Home) -> Finding {
     let folder = match home.store.location() {
         Location::Sqlite(file) => file.clone(),
-        Location::Postgres(_) => home.path.join("data"),
+        Location::Postgres(_) => home.path.join(layout::DATA),
     };
     let disk = rustix::fs::statvfs(&folder)?;
     match disk.f_bavail.saturating_mul(disk.f_frsize) >> 20 {
@@ -136,7 +136,7 @@ async fn key_ring(home: &Home) -> Finding {
         ensure!(is_private, "others can use {}. Run `chmod 600` on it", file.display());
     }
     let lagging = home.store.scan(move |db| rotation::lagging(db, &ring)).await?;
-    let left = home.path.join("first-start.env");
+    let left = home.path.join(layout::FIRST_START);
     if !lagging.is_empty() {
         warning(format!("{} hold other keys", lagging.join(" and ")))
     } else if stage.in_force < newest {

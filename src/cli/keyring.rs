@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Common, output};
-use crate::{keyring::folder, server::rotation};
+use crate::{keyring::folder, server::layout, server::rotation};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -32,7 +32,7 @@ impl Command {
                 }))
             }
             Self::Add => {
-                let keys = common.home()?.join("keys");
+                let keys = common.home()?.join(layout::KEYS);
                 let generation = folder::add(&keys)?;
                 out.show(json!({ "generation": generation, "folder": keys }))
             }

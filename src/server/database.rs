@@ -8,7 +8,10 @@ use std::{
 
 use anyhow::{Context, ensure};
 
-use super::replicas;
+use super::{
+    layout::{DATA, KEYS},
+    replicas,
+};
 use crate::{
     audit,
     clock::Time,
@@ -35,7 +38,7 @@ pub(super) async fn open(
     home: &Path,
     database_url: Option<&str>,
 ) -> anyhow::Result<(Store, Arc<KeyRing>)> {
-    let (keys, location) = (home.join("keys"), location(home, database_url)?);
+    let (keys, location) = (home.join(KEYS), location(home, database_url)?);
     let settle = move |db: &mut Db, upgraded| settle(db, &keys, opening, upgraded);
     let opened = Store::open(location, schema(), settle).await;
     let (store, ring) = opened.context("cannot open the database")?;
@@ -58,7 +61,7 @@ pub(super) fn schema() -> Schema {
 }
 
 pub(super) fn own_database(home: &Path) -> PathBuf {
-    home.join("data/loregate.db")
+    home.join(DATA).join("loregate.db")
 }
 
 pub(super) fn location(home: &Path, database_url: Option<&str>) -> anyhow::Result<Location> {

@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::Context;
 
+use super::layout::FIRST_START;
 use super::{Change, Gateway, http::sign_in_url};
 use crate::{
     clock::SignedDuration,
@@ -27,7 +28,7 @@ const LINK_LIFE: SignedDuration = SignedDuration::from_hours(24);
 pub async fn first_start(gateway: &Gateway, base: &str) -> anyhow::Result<()> {
     let is_default = gateway.wiring().config.server.default_service() != dnd::SERVICE;
     let worlds = format!("{base}{}/mcp", if is_default { "" } else { "/worlds" });
-    let (file, base) = (gateway.home.path.join("first-start.env"), base.to_owned());
+    let (file, base) = (gateway.home.path.join(FIRST_START), base.to_owned());
     let set_up = move |change: &mut Change| {
         if !tenants::is_pristine(change.db)? {
             return Ok(());

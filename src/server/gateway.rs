@@ -1,7 +1,6 @@
 //! The gate, with the services behind it.
 
 use std::{
-    env,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -13,13 +12,18 @@ use anyhow::Context;
 use arc_swap::ArcSwap;
 
 use super::{
-    Change, Config, Home, Wiring, moving::Welcome, operator::Operator, reload::Watcher, upkeep,
+    Change, Config, Home, Wiring,
+    moving::{Welcome, environment_secret},
+    operator::Operator,
+    reload::Watcher,
+    upkeep,
 };
 use crate::{
+    files::Stamp,
     gate::{Endpoint, Gate, builtin::Builtin},
     identity::{
         Tenant,
-        hosts::{self, SECRET_VARIABLE, Secret},
+        hosts::{self, SECRET_VARIABLE},
         tokens::Issuers,
     },
     refusal::{Kind, Refusal},
@@ -39,6 +43,7 @@ pub struct Gateway {
     pub gate: Arc<Gate>,
     pub welcome: Welcome,
     pub shelf: Shelf,
+    pub(super) first_config: Option<Stamp>,
     pub(super) policy_digest: ArcSwap<String>,
     pub(super) is_stopping: AtomicBool,
     built_in: Vec<Endpoint>,
@@ -60,6 +65,8 @@ pub enum Duty {
 impl Gateway {
     /// Wires the services up, with their built-in policies. No upstream is contacted yet.
     pub fn new(home: Home) -> anyhow::Result<Self> {
+        // Taken first, so that an edit from now on is seen as one.
+        let first_config = home.config_stamp();
         let (config, store) = (Config::load(&home.config_file())?, &home.store);
         let gate = Gate::new(store.clone(), home.ring.clone(), environment_secret()?);
         let shelf = Shelf::open(&config.files, &home.path)?;
@@ -83,6 +90,7 @@ impl Gateway {
             gate,
             welcome,
             shelf,
+            first_config,
             policy_digest,
             is_stopping,
             built_in,
@@ -193,9 +201,4 @@ impl Gateway {
         let built_in = self.built_in.iter().find(|endpoint| endpoint.name() == service).cloned();
         built_in.or_else(|| Some(self.wiring.load().served(tenant, service)?.endpoint.clone()))
     }
-}
-
-pub fn environment_secret() -> anyhow::Result<Option<Secret>> {
-    let text = env::var(SECRET_VARIABLE).ok().filter(|text| !text.is_empty());
-    text.map(Secret::new).transpose().context(SECRET_VARIABLE)
 }

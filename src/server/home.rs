@@ -7,11 +7,14 @@ use std::{
 
 use anyhow::Context;
 
-use super::database::{self, Opening, create_tenant};
+use super::{
+    database::{self, Opening, create_tenant},
+    layout::{CONFIG, DATA, KEYS, POLICIES},
+};
 use crate::{
     audit::{self, Entry},
     clock::Time,
-    files::make_private_folder,
+    files::{self, Stamp, make_private_folder},
     identity::{Tenant, tenants},
     keyring::KeyRing,
     refusal::{Kind, Refusal},
@@ -51,7 +54,7 @@ impl Home {
         path: &Path,
         database_url: Option<&str>,
     ) -> anyhow::Result<Self> {
-        for folder in ["keys", "data", "policies"] {
+        for folder in [KEYS, DATA, POLICIES] {
             make_private_folder(&path.join(folder)).context("--home cannot be used")?;
         }
         let (store, ring) = database::open(opening, path, database_url).await?;
@@ -59,7 +62,11 @@ impl Home {
     }
 
     pub fn config_file(&self) -> PathBuf {
-        self.path.join("loregate.toml")
+        self.path.join(CONFIG)
+    }
+
+    pub(super) fn config_stamp(&self) -> Option<Stamp> {
+        files::stamp(&self.config_file()).ok()
     }
 
     pub async fn require(&self, tenant: &Tenant) -> anyhow::Result<()> {
@@ -101,13 +108,12 @@ impl Home {
     }
 
     pub async fn create_tenant(&self, tenant: &Tenant) -> anyhow::Result<()> {
-        let (ring, name) = (self.ring.clone(), tenant.clone());
-        self.store.write(move |db| create_tenant(db, &ring, &name)).await?;
-        let note = |change: &mut Change| {
-            change.concerns(change.tenant);
-            Ok(())
+        let (ring, tenant) = (self.ring.clone(), tenant.clone());
+        let create = move |db: &mut Db| {
+            create_tenant(db, &ring, &tenant)?;
+            record(db, &ring, &tenant, "tenant create", tenant.as_str())
         };
-        self.change(tenant, "tenant create", note).await
+        self.store.write(create).await
     }
 }
 

@@ -7,6 +7,7 @@ mod first_start;
 mod gateway;
 mod home;
 pub mod http;
+pub mod layout;
 pub mod moving;
 pub mod operator;
 pub mod policy_files;
@@ -20,7 +21,7 @@ mod wiring;
 pub use config::Config;
 pub use database::Opening;
 pub use first_start::first_start;
-pub use gateway::{Duty, Gateway, environment_secret};
+pub use gateway::{Duty, Gateway};
 pub use home::{Change, Home};
 pub use wiring::{Served, Wiring};
 

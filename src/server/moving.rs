@@ -8,9 +8,11 @@ use std::{
 
 use anyhow::{Context, anyhow, bail, ensure};
 
-use super::environment_secret;
 use crate::{
-    identity::{Bound, Principal, hosts::SECRET_VARIABLE},
+    identity::{
+        Bound, Principal,
+        hosts::{SECRET_VARIABLE, Secret},
+    },
     policy::Name,
 };
 
@@ -38,6 +40,11 @@ pub struct Welcome {
 /// A blank variable is one that is not set.
 pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn environment_secret() -> anyhow::Result<Option<Secret>> {
+    let text = env::var(SECRET_VARIABLE).ok().filter(|text| !text.is_empty());
+    text.map(Secret::new).transpose().context(SECRET_VARIABLE)
 }
 
 pub fn transport() -> anyhow::Result<Option<Transport>> {

@@ -3,15 +3,14 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
 use anyhow::{Context, ensure};
 use walkdir::WalkDir;
 
-use super::Gateway;
+use super::{Gateway, layout::POLICIES};
 use crate::{
-    files::read_text,
+    files::{self, Stamp, read_text},
     gate::Endpoint,
     identity::Tenant,
     keyring::sha256_hex,
@@ -27,8 +26,7 @@ pub struct Listing {
     pub cases: Vec<PathBuf>,
 }
 
-/// Files, each with the time and size by which a change shows.
-pub type Stamps = BTreeMap<PathBuf, (SystemTime, u64)>;
+pub type Stamps = BTreeMap<PathBuf, Stamp>;
 
 /// A policy file, and what it is for.
 pub struct PolicyFile<'a> {
@@ -39,7 +37,7 @@ pub struct PolicyFile<'a> {
 
 /// Takes in anything that looks meant as a policy, so that a wrong name is reported, not ignored.
 pub fn list(gateway: &Gateway, only: Option<&Tenant>) -> anyhow::Result<Listing> {
-    let root = gateway.home.path.join("policies");
+    let root = gateway.home.path.join(POLICIES);
     let folder = only.map_or(root.clone(), |tenant| root.join(tenant.as_str()));
     let walk = WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name();
     let is_wanted = |path: &Path| path.starts_with(&folder) && !is_clutter(path);
@@ -50,8 +48,9 @@ pub fn list(gateway: &Gateway, only: Option<&Tenant>) -> anyhow::Result<Listing>
         if name.ends_with(CASES_SUFFIX) {
             listing.cases.push(entry.into_path());
         } else if name.ends_with(".toml") || name.ends_with(".toml.txt") {
-            let metadata = entry.metadata()?;
-            listing.policies.insert(entry.into_path(), (metadata.modified()?, metadata.len()));
+            let stamp =
+                files::stamp(entry.path()).with_context(|| entry.path().display().to_string())?;
+            listing.policies.insert(entry.into_path(), stamp);
         }
     }
     Ok(listing)
@@ -73,7 +72,7 @@ fn is_clutter(path: &Path) -> bool {
 impl<'a> PolicyFile<'a> {
     pub fn at(gateway: &Gateway, path: &'a Path) -> anyhow::Result<Self> {
         let place = || {
-            let name = path.strip_prefix(gateway.home.path.join("policies")).ok()?.to_str()?;
+            let name = path.strip_prefix(gateway.home.path.join(POLICIES)).ok()?.to_str()?;
             let (tenant, service) =
                 name.strip_suffix(CASES_SUFFIX).or(name.strip_suffix(".toml"))?.split_once('/')?;
             Some((tenant.parse().ok()?, service))
@@ -106,7 +105,7 @@ pub fn governed(gateway: &Gateway, tenant: &Tenant, service: &str) -> anyhow::Re
 
 /// A rule is known by this name and its line, in errors and in the audit trail.
 pub fn name(tenant: &Tenant, service: &str) -> String {
-    format!("policies/{tenant}/{service}.toml")
+    format!("{POLICIES}/{tenant}/{service}.toml")
 }
 
 pub fn path(gateway: &Gateway, tenant: &Tenant, service: &str) -> PathBuf {

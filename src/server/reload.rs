@@ -1,10 +1,6 @@
 //! Putting changed files into force: `loregate.toml` and the policies.
 
-use std::{
-    fs,
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::{sync::Arc, time::Duration};
 
 use anyhow::bail;
 use tokio::task::{spawn_blocking, yield_now};
@@ -13,6 +9,7 @@ use super::{
     Config, Duty, Gateway,
     policy_files::{self, PolicyFile, Stamps},
 };
+use crate::files::Stamp;
 
 const POLL: Duration = Duration::from_millis(250);
 /// Each policy file lengthens the pause by so much, so that looking stays a small share of the work.
@@ -24,16 +21,15 @@ pub(super) struct Watcher {
     in_force: Files,
 }
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Files {
-    config: Option<(SystemTime, u64)>,
+    config: Option<Stamp>,
     policies: Stamps,
 }
 
 impl Files {
     fn of(gateway: &Gateway) -> anyhow::Result<Self> {
-        let config = fs::metadata(gateway.home.config_file()).ok();
-        let config = config.and_then(|it| Some((it.modified().ok()?, it.len())));
+        let config = gateway.home.config_stamp();
         Ok(Self { config, policies: policy_files::list(gateway, None)?.policies })
     }
 }
@@ -41,10 +37,9 @@ impl Files {
 impl Watcher {
     /// At start there is no last good policy to fall back on, so any fault is fatal.
     pub async fn start(gateway: &Gateway, duty: Duty) -> anyhow::Result<Self> {
-        let mut watcher = Self { duty, in_force: Files::default() };
-        let files = Files::of(gateway)?;
-        watcher.in_force.config = files.config;
-        let faults = watcher.apply_policies(gateway, files.policies, true).await;
+        let in_force = Files { config: gateway.first_config, policies: Stamps::default() };
+        let mut watcher = Self { duty, in_force };
+        let faults = watcher.apply_policies(gateway, Files::of(gateway)?.policies, true).await;
         if !faults.is_empty() {
             bail!(Vec::from_iter(faults.iter().map(|fault| format!("{fault:#}"))).join("\n"));
         }

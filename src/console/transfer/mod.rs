@@ -13,6 +13,7 @@ use super::visit::Visit;
 use crate::{
     refusal::Refusal,
     server::http::{Shares, Turn, Turns},
+    server::layout,
 };
 
 const FILE: &str = "world-export.json";
@@ -28,6 +29,6 @@ struct Named {
 /// With a folder for its file.
 fn take_turn(visit: &Visit, turns: &'static Turns) -> Result<(Turn, TempDir), Refusal> {
     let turn = turns.take(visit.tenant(), visit.account()?, Uuid::new_v4())?;
-    let folder = tempfile::tempdir_in(visit.gateway.home.path.join("data"));
+    let folder = tempfile::tempdir_in(visit.gateway.home.path.join(layout::DATA));
     Ok((turn, folder.map_err(Refusal::internal)?))
 }

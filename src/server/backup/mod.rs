@@ -21,17 +21,18 @@ use crate::{
     files::make_private_folder,
     identity::tenants,
     keyring::write_private,
-    server::{Config, Home},
+    server::{
+        Config, Home,
+        layout::{CONFIG, KEYS, POLICIES},
+    },
     services::{dnd, worlds::media::Shelf},
     store::{Db, StoreError},
 };
 
 const DATABASE: &str = "loregate.db";
-const CONFIG: &str = "loregate.toml";
 const FILES: &str = "files";
-const KEYS: &str = "keys";
 /// What the operator writes, by its name in a home and in a backup.
-const SETTINGS: [&str; 3] = [CONFIG, "policies", "skills"];
+const SETTINGS: [&str; 3] = [CONFIG, POLICIES, "skills"];
 /// Tables that speak of the processes that are running now.
 const FLEETING: [&str; 2] = ["replicas", "rate_draws"];
 

@@ -15,6 +15,7 @@ use crate::{
     server::{
         Home, Opening,
         database::{own_ring, schema},
+        layout::DATA,
         rotation,
     },
     services::{
@@ -62,8 +63,8 @@ pub async fn restore(
 fn open_a_copy(from: &Path, home: &Path) -> anyhow::Result<(TempDir, Archive)> {
     let original = from.join(DATABASE);
     ensure!(original.is_file(), "{} is not a backup: it has no {DATABASE}", from.display());
-    make_private_folder(&home.join("data"))?;
-    let scratch = tempfile::tempdir_in(home.join("data"))?;
+    make_private_folder(&home.join(DATA))?;
+    let scratch = tempfile::tempdir_in(home.join(DATA))?;
     let file = scratch.path().join(DATABASE);
     std::io::copy(&mut fs::File::open(original)?, &mut fs::File::create(&file)?)?;
     let archive = Archive::open(&file, &schema()).and_then(Archive::checked);
