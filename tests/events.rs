@@ -69,7 +69,7 @@ fn a_dm_logs_an_event_once_and_pages_back_from_the_newest() {
         (json!({ "known_by_actor_ids": [stranger] }), "has no character"),
         (json!({ "payload": { "note": "a".repeat(16_384) } }), "16384 bytes"),
         (json!({ "campaign_id": other.id }), "differs"),
-        (json!({ "branch_id": other.id }), "must be the current"),
+        (json!({ "branch_id": other.id }), "not the current branch"),
     ] {
         let payload = merged(json!({ "summary": "a" }), payload);
         table.call(DM, "campaign_event", adding(&table, payload)).refused(why);

@@ -136,7 +136,7 @@ fn guards_retries_and_limits_hold_across_a_restore() {
     go(json!({ "slot": 9 })).refused("No snapshot is in slot 9");
     go(json!({ "expected_revision": 1 })).refused("Stale");
     go(json!({ "expected_branch_id": null })).refused("needs `expected_branch_id`");
-    go(json!({ "expected_branch_id": table.id })).refused("must be the current");
+    go(json!({ "expected_branch_id": table.id })).refused("not the current branch");
     other.call(DM, "snapshot_restore", restoring(&other, 1)).refused("No snapshot");
     query(&table, "verify", None).refused("needs `payload.slot`");
     assert_eq!(go(json!({})).data(), go(json!({})).data());
