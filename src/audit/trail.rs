@@ -19,7 +19,8 @@ use crate::{
     store::{Db, Store, StoreError},
 };
 
-const PERIOD: Duration = Duration::from_millis(250);
+/// A record may trail by a second. The other half is for the write.
+const PERIOD: Duration = Duration::from_millis(500);
 /// Records are stored before the period ends once one tenant has so many.
 const GROUP: usize = 1000;
 /// Or once so many tenants have any, since each costs a signature while other writes wait.
