@@ -29,7 +29,7 @@ impl Cost {
         let set_up = |way: &Way| (way.name, way.role, (way.set_up)(&upstream));
         let mut paths = Vec::from_iter(paths::ALL.iter().filter(is_wanted).map(set_up));
         paths.splice(1..1, peer.path().map(|path| ("Peer", Role::ForScale, path)));
-        let samples = load::interleave(paths.iter().map(|(.., path)| path), Pace::Flat);
+        let samples = load::interleave(paths.iter().map(|(.., path)| path), Pace::Flat, 10);
 
         println!("| Path | CPU µs | × nginx | Target | Calls/s | p50 ms | p99 ms | MiB (heap) |");
         println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |");

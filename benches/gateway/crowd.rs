@@ -40,10 +40,11 @@ pub fn run() {
     let [.., (_, everyone)] = &all;
     let mut first_calls = Sample::default();
     while first_calls.calls() < TENANTS * KEYS_EACH {
-        first_calls.take(everyone, Pace::Flat, Duration::from_secs(1));
+        first_calls.take(everyone, Pace::Flat, Duration::from_secs(5));
     }
     println!("The first call with each key takes {:.1} µs.", first_calls.cpu_microseconds());
-    let samples = load::interleave(all.iter().map(|(_, path)| path), Pace::Flat);
+    // Long turns, since the work in the background goes on between them, and is counted.
+    let samples = load::interleave(all.iter().map(|(_, path)| path), Pace::Flat, 3);
     println!("\n| Gateway | CPU µs | Ratio | Calls/s | MiB (heap) |");
     println!("| --- | ---: | ---: | ---: | ---: |");
     for ((name, path), sample) in all.iter().zip(&samples) {

@@ -17,7 +17,7 @@ pub fn run(peer: &Peer) {
     ];
     all.extend(peer.path().map(|path| ("Peer", path)));
     let pace = Pace::Every(Duration::from_millis(1));
-    let mut samples = load::interleave(all.iter().map(|(_, path)| path), pace);
+    let mut samples = load::interleave(all.iter().map(|(_, path)| path), pace, 10);
     let p99 = |sample: &mut Sample| sample.milliseconds_at(0.99);
     let (direct, nginx) = (p99(&mut samples[0]), p99(&mut samples[1]));
 

@@ -15,12 +15,10 @@ use tokio::{net::TcpStream, runtime, task::LocalSet, time::timeout};
 use crate::usage;
 
 pub const CONNECTIONS: usize = 32;
-/// Paths take turns, so that a slow spell of the machine falls on all of them.
-const ROUNDS: usize = 20;
-const TURN: Duration = Duration::from_millis(500);
+const FOR_EACH_PATH: Duration = Duration::from_secs(10);
 const WARM_UP: Duration = Duration::from_secs(1);
 /// Audit records that are still waiting are part of the cost.
-const SETTLING: Duration = Duration::from_millis(400);
+const SETTLING: Duration = Duration::from_millis(600);
 const PATIENCE: Duration = Duration::from_secs(20);
 
 pub type Request = http::Request<Full<Bytes>>;
@@ -69,12 +67,16 @@ pub struct Sample {
     latencies: Vec<Duration>,
 }
 
-/// A sample of each path, all from the same stretch of time.
-pub fn interleave<'a>(paths: impl Iterator<Item = &'a Path>, pace: Pace) -> Vec<Sample> {
+/// A sample of each path. They take turns, so that a slow spell of the machine falls on all of them.
+pub fn interleave<'a>(
+    paths: impl Iterator<Item = &'a Path>,
+    pace: Pace,
+    rounds: u32,
+) -> Vec<Sample> {
     let mut turns = Vec::from_iter(paths.map(|path| (path, Sample::default())));
     turns.iter().for_each(|(path, _)| Sample::default().take(path, pace, WARM_UP));
-    for _ in 0..ROUNDS {
-        turns.iter_mut().for_each(|(path, sample)| sample.take(path, pace, TURN));
+    for _ in 0..rounds {
+        turns.iter_mut().for_each(|(path, sample)| sample.take(path, pace, FOR_EACH_PATH / rounds));
     }
     turns.into_iter().map(|(_, sample)| sample).collect()
 }
