@@ -4,7 +4,7 @@ use std::{collections::HashMap, mem, num::NonZero, sync::Arc, time::Duration};
 
 use governor::{DefaultKeyedRateLimiter, Quota};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::Instant};
 use uuid::Uuid;
 
 use super::{
@@ -77,8 +77,10 @@ impl Trail {
         });
         let weak = Arc::downgrade(&trail);
         tokio::spawn(async move {
+            let mut due = Instant::now() + PERIOD;
             while let Some(trail) = weak.upgrade() {
-                tokio::time::timeout(PERIOD, trail.group_is_full.notified()).await.ok();
+                tokio::time::timeout_at(due, trail.group_is_full.notified()).await.ok();
+                due = Instant::now() + PERIOD;
                 match trail.flush().await {
                     Ok(()) | Err(StoreError::Away(_)) => {}
                     Err(error) => tracing::error!(%error, "audit records cannot be stored yet"),
@@ -102,10 +104,19 @@ impl Trail {
     }
 
     pub fn push(&self, tenant: &Tenant, record: Record) {
+        self.add(tenant, Some(record));
+    }
+
+    /// Asks for a checkpoint over a record that a write stored by itself.
+    pub fn touch(&self, tenant: &Tenant) {
+        self.add(tenant, None);
+    }
+
+    fn add(&self, tenant: &Tenant, record: Option<Record>) {
         let mut waiting = self.waiting.lock();
-        waiting.total += 1;
+        waiting.total += usize::from(record.is_some());
         let own = waiting.records.entry(tenant.clone()).or_default();
-        own.push(record);
+        own.extend(record);
         if own.len() == GROUP || waiting.records.len() >= GROUP_OF_TENANTS {
             self.group_is_full.notify_one();
         }
@@ -128,11 +139,6 @@ impl Trail {
 
     pub fn tidy(&self) {
         self.allowance.retain_recent();
-    }
-
-    /// Asks for a checkpoint over a record that a write stored by itself.
-    pub fn touch(&self, tenant: &Tenant) {
-        self.waiting.lock().records.entry(tenant.clone()).or_default();
     }
 
     /// Stores and signs all that is waiting.
