@@ -148,10 +148,13 @@ impl Catalog {
         definitions
     }
 
-    pub fn forget<'a>(&self, names: impl Iterator<Item = &'a String>) {
+    /// For names that a list lacks. What a later list had is kept.
+    pub fn forget<'a>(&self, names: impl Iterator<Item = &'a String>, asked_at: Instant) {
         let mut entries = self.0.write();
         for name in names {
-            entries.remove(name);
+            if entries.get(name).is_some_and(|(known_at, _)| *known_at <= asked_at) {
+                entries.remove(name);
+            }
         }
     }
 
@@ -186,5 +189,11 @@ mod tests {
         };
         let titles = [title_after("new", 2), title_after("old", 1), title_after("newest", 3)];
         assert_eq!(titles, ["new", "new", "newest"]);
+
+        let is_kept_after = |seconds| {
+            catalog.forget(["a".to_owned()].iter(), start + Duration::from_secs(seconds));
+            catalog.get("a").is_some()
+        };
+        assert_eq!([2, 4].map(is_kept_after), [true, false]);
     }
 }

@@ -49,10 +49,12 @@ impl Upstream {
             return false;
         }
         let is_approved = approved.as_ref().is_none_or(|it| it.get(name) == Some(fingerprint));
-        if !is_approved && self.watch.is_news(fingerprint) {
+        if !is_approved && !self.watch.knows(fingerprint) {
             let held = Box::pin(self.hold(tool)).await;
-            // It must be tried again, or it could never be approved in the console.
-            let held = held.inspect_err(|_| self.watch.forget(fingerprint));
+            // Until it is stored it is tried again, or it could never be approved in the console.
+            if held.is_ok() {
+                self.watch.is_news(fingerprint);
+            }
             let diff = held.unwrap_or_else(|error| error.to_string());
             let approval = format!("loregate upstream pin {}", self.id.1);
             self.report(format!("the tool {name:?} is withheld until `{approval}`: {diff:?}"));

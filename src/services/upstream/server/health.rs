@@ -54,8 +54,8 @@ impl Watch {
         reported.insert(what.into())
     }
 
-    pub fn forget(&self, what: &str) {
-        self.reported.lock().remove(what);
+    pub fn knows(&self, what: &str) -> bool {
+        self.reported.lock().contains(what)
     }
 
     /// Returns whether that is a change.

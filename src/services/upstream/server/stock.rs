@@ -50,12 +50,12 @@ impl Upstream {
 
     /// Reads a whole list now. What it no longer holds is forgotten.
     pub async fn fetch(&self, shelf: Shelf) -> Result<Vec<Arc<Definition>>, Failure> {
-        let (stock, fetched) =
-            (self.stock(shelf), self.read_list(&self.shared, shelf, PAGE_TIMEOUT).await);
+        let (stock, asked_at) = (self.stock(shelf), Instant::now());
+        let fetched = self.read_list(&self.shared, shelf, PAGE_TIMEOUT).await;
         if let Ok(all) = &fetched {
             let (mut listed, now) =
                 (stock.listed.lock(), all.iter().map(|it| it.name.clone()).collect());
-            stock.catalog.forget(listed.difference(&now));
+            stock.catalog.forget(listed.difference(&now), asked_at);
             *listed = now;
         }
         let outcome = fetched.as_ref().map(drop).map_err(Failure::clone);
